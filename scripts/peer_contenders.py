@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 from peer_cases import Case
 
-# By device, beam and algorithm. FBP_CUDA goes slice by slice, but needs no CuPy and starts sooner.
+# By device, beam and algorithm.
 ASTRA_ALGORITHMS = {
-    ("cuda", "parallel", "fbp"): ["BP3D_CUDA", "FBP_CUDA"],
+    ("cuda", "parallel", "fbp"): ["FBP_CUDA", "BP3D_CUDA"],
     ("cuda", "parallel", "sirt"): ["SIRT3D_CUDA"],
     ("cuda", "parallel", "cgls"): ["CGLS3D_CUDA"],
     ("cuda", "cone", "fbp"): ["FDK_CUDA"],
     ("cuda", "cone", "sirt"): ["SIRT3D_CUDA"],
-    ("cuda", "cone", "cgls"): ["CGLS3D_CUDA"],
     ("cpu", "parallel", "fbp"): ["FBP"],
     ("cpu", "parallel", "sirt"): ["SIRT"],
 }
+# BP3D_CUDA makes slices in sixes, and its filter must wait for CuPy to start.
+ASTRA_FEWEST_ROWS_IN_3D = 12
 TOMOCUPY_METHODS = ("lprec", "fourierrec", "linerec")  # the fastest first
 TOMOCUPY_CHUNK = 8  # its default, both of slices in a chunk and of threads that write
 TOMOCUPY_SHIFT = -0.5  # the axis is on the middle of a voxel, not between four
@@ -57,10 +58,12 @@ def of_raysum(case: Case, scan: Path, program: str, has_fourier: bool) -> list[C
     return [Contender("raysum", name, [*command, f"--algorithm={name}"]) for name in algorithms]
 
 
-def of_astra(case: Case, scan: Path) -> list[Contender]:
+def of_astra(case: Case, scan: Path, every_method: bool) -> list[Contender]:
     command = [*launcher(case), *python_script("peer_astra.py"), str(scan), f"--beam={case.beam}"]
     command.append(f"--iterations={case.iterations}")
     algorithms = ASTRA_ALGORITHMS[case.device, case.beam, case.algorithm]
+    if case.rows < ASTRA_FEWEST_ROWS_IN_3D and not every_method:
+        algorithms = algorithms[:1]
     return [Contender("ASTRA", name, [*command, f"--algorithm={name}"]) for name in algorithms]
 
 
@@ -84,11 +87,11 @@ def tomocupy_command(case: Case, scan: Path) -> list[str]:
 def of_tomocupy(case: Case, scan: Path, every_method: bool) -> list[Contender]:
     if (case.device, case.beam, case.algorithm) != ("cuda", "parallel", "fbp"):
         return []
-    # float16 is the faster, but crops any other width to a power of two.
-    types = ["float16", "float32"] if case.columns.bit_count() == 1 else ["float32"]
+    # float16 crops any other width to a power of two.
+    types = ["float32", "float16"] if case.columns.bit_count() == 1 else ["float32"]
     methods = [(name, dtype) for name in TOMOCUPY_METHODS for dtype in types]
     if not every_method:
-        methods = [("lprec", types[0]), ("fourierrec", "float32")]  # its fastest, and its default
+        methods = methods[:1]
     command = tomocupy_command(case, scan)
     return [
         Contender(
