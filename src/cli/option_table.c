@@ -131,6 +131,8 @@ const struct option_spec option_table[] = {
     {"range", "LOW,HIGH", AS(interval), FIELD(storage.range), GROUP_VOLUME, FROM_SCAN,
      "the values that 8 or 16 bits span, or auto (the default) to take them from the histogram"},
 
+    {"allow-blanks", NULL, AS(flag), FIELD(corrections.allow_blanks), GROUP_CORRECTIONS, RECON,
+     "go on where whole rows or parts of views show no beam and cannot be repaired"},
     {"zingers", "THRESHOLD", AS(positive), FIELD(corrections.zinger), GROUP_CORRECTIONS, RECON,
      "replace pixels brighter than those around them by this share of the open beam, as 0.1"},
     {"air", "COLUMNS", UP_TO(margins, MAX_COLUMNS), FIELD(corrections.air), GROUP_CORRECTIONS,

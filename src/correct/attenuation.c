@@ -25,7 +25,7 @@ static bool watches_views(const struct attenuation_spec *spec)
 
 struct margins attenuation_margins(const struct attenuation_spec *spec)
 {
-    return (struct margins){watches_views(spec) ? WATCHED_VIEWS : 1, 1};
+    return (struct margins){watches_views(spec) ? WATCHED_VIEWS : 1, WIDEST_DEFECT};
 }
 
 /* A series is the flats with no projection between them. */
@@ -85,7 +85,8 @@ static size_t fates_bytes(const struct attenuation_spec *spec)
 
 static size_t beam_bytes(const struct attenuation_spec *spec)
 {
-    return spec->values == VALUES_ATTENUATION ? 0 : spec->scan_views * BEAM_SUMS * sizeof(uint64_t);
+    const size_t sums = spec->scan_views * BEAM_SUMS + spec->scan_rows * ROW_SUMS;
+    return spec->values == VALUES_ATTENUATION ? 0 : sums * sizeof(uint64_t);
 }
 
 static uint64_t *create_counters(struct backend *backend, size_t bytes, struct error *error)
@@ -166,7 +167,9 @@ static bool measure_span(const struct attenuation *attenuation, const struct raw
                 ? map_witness(attenuation->backend, &witness, rows, error) &&
                       map_blind(attenuation->backend, &blind, rows, error)
                 : map_average(attenuation->backend, &flat, (struct extent){1, 1, pixels}, error)) &&
-           map_span(attenuation->backend, &map, rows, error);
+           map_span(attenuation->backend, &map, rows, error) &&
+           map_deaden(attenuation->backend, &(struct deaden_map){spec->columns, span},
+                      (struct extent){1, 1, block->height}, error);
 }
 
 static bool calibrate(const struct attenuation *attenuation, const struct raw_block *block,
@@ -206,15 +209,21 @@ static bool convert(const struct attenuation *attenuation, const struct attenuat
             map_relight(attenuation->backend, &relight, lines, error));
 }
 
-static bool measure_beam(const struct attenuation *attenuation, size_t first_view,
-                         struct extent result, struct error *error)
+static bool measure_beam(const struct attenuation *attenuation, const struct raw_block *block,
+                         const struct readout *readout, struct extent result, struct error *error)
 {
     if (!attenuation->beam)
         return true;
-    const struct brightness_map map = {attenuation->result, result.rows, result.columns,
-                                       attenuation->beam + first_view * BEAM_SUMS};
+    uint64_t *views = attenuation->beam + (block->first_view + block->views.begin) * BEAM_SUMS;
+    uint64_t *rows = attenuation->beam + attenuation->spec.scan_views * BEAM_SUMS +
+                     (block->first_row + block->rows.begin) * ROW_SUMS;
+    const struct brightness_map map = {attenuation->result, result.rows, result.columns, views};
+    const struct blanks_map blanks = {
+        *readout, {block->views.begin, block->rows.begin, 0}, views, rows};
     return map_brightness(attenuation->backend, &map,
-                          (struct extent){1, result.planes, result.rows}, error);
+                          (struct extent){1, result.planes, result.rows}, error) &&
+           map_blanks(attenuation->backend, &blanks,
+                      (struct extent){1, result.planes, range_length(block->rows)}, error);
 }
 
 float *attenuation_run(struct attenuation *attenuation, const struct raw_block *block,
@@ -245,10 +254,9 @@ float *attenuation_run(struct attenuation *attenuation, const struct raw_block *
         .attenuation = attenuation->result,
         .fates = attenuation->fates};
     attenuation->seen += extent.planes * extent.rows * extent.columns * spec->bin * spec->row_bin;
-    const bool ok =
-        (block->same_references || calibrate(attenuation, block, error)) &&
-        convert(attenuation, &map, extent, error) &&
-        measure_beam(attenuation, block->first_view + block->views.begin, extent, error);
+    const bool ok = (block->same_references || calibrate(attenuation, block, error)) &&
+                    convert(attenuation, &map, extent, error) &&
+                    measure_beam(attenuation, block, &map.readout, extent, error);
     return ok ? attenuation->result : NULL;
 }
 

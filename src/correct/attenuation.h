@@ -22,7 +22,7 @@ struct attenuation_spec {
 
     /* As in struct scan, and must outlast the runs. Without them all flats are one series. */
     const double *flat_places;
-    size_t flats, scan_views;
+    size_t flats, scan_views, scan_rows;
 };
 
 /* Frames and rows beside a block's own, which only help to repair their neighbours. */
@@ -33,8 +33,8 @@ struct margins {
 struct raw_block {
     struct frames projections, flats, darks;
     size_t height;
-    size_t first_view;        /* the scan's number of the first projection */
-    struct range views, rows; /* of the block, without its margins */
+    size_t first_view, first_row; /* the scan's numbers of the first projection and row */
+    struct range views, rows;     /* of the block, without its margins */
     bool flip_rows;
     bool same_references; /* the flats and darks are those of the last run, and are not read */
 };
@@ -65,5 +65,6 @@ float *attenuation_run(struct attenuation *attenuation, const struct raw_block *
 bool attenuation_tally(const struct attenuation *attenuation, struct pixel_tally *tally,
                        struct error *error);
 
-/* Likewise, the BEAM_SUMS of each of the scan's views. Not for values that are attenuation. */
+/* Likewise, the BEAM_SUMS of each of the scan's views, then the ROW_SUMS of each of its rows. Not
+ * for values that are attenuation. */
 bool attenuation_beam(const struct attenuation *attenuation, uint64_t *sums, struct error *error);

@@ -38,26 +38,71 @@ FORMULA float record_fate(const struct attenuate_map *map, struct site site, enu
     return value;
 }
 
-/* Whether the run of bad pixels that ends at these neighbours, or at an edge, is a narrow one. */
+/* Of the run of bad pixels around one of `count`, which ends at these neighbours or at an edge. */
+FORMULA size_t run_length(size_t place, size_t count, struct neighbour before,
+                          struct neighbour after)
+{
+    return (before.distance ? before.distance - 1 : place) + 1 +
+           (after.distance ? after.distance - 1 : count - 1 - place);
+}
+
 FORMULA bool run_is_narrow(const struct readout *readout, size_t column, struct neighbour left,
                            struct neighbour right)
 {
-    const size_t before = left.distance ? left.distance - 1 : column;
-    const size_t after = right.distance ? right.distance - 1 : readout->columns - 1 - column;
-    return (left.distance || right.distance) && before + 1 + after <= WIDEST_DEFECT;
+    return (left.distance || right.distance) &&
+           run_length(column, readout->columns, left, right) <= WIDEST_DEFECT;
 }
 
-/* From the next view or row on each side, or NaN. Darkness may be the sample's, so it needs both.
- */
+/* How many views or rows in a run are repaired from those beside them. */
+FORMULA size_t widest_across(enum site_axis axis)
+{
+    return axis == ALONG_ROWS ? WIDEST_DEFECT : 1;
+}
+
+FORMULA bool run_across_is_narrow(const struct readout *readout, struct site site,
+                                  enum site_axis axis, struct neighbour before,
+                                  struct neighbour after)
+{
+    const size_t length = axis == ALONG_ROWS ? run_length(site.row, readout->rows, before, after)
+                                             : run_length(site.view, readout->views, before, after);
+    return (before.distance || after.distance) && length <= widest_across(axis);
+}
+
+/* A pixel, or the nearest good one where a bad column crosses its line. NaN if there is none. */
+FORMULA float good_value_near(const struct readout *readout, struct site site)
+{
+    for (int step = 1; step <= 2 * WIDEST_DEFECT + 1; step++) {
+        if (site_exists(readout, site)) {
+            const struct reading reading = read_pixel(readout, site);
+            if (reading.state == READING_GOOD)
+                return reading.value;
+        }
+        site = site_moved(site, ALONG_COLUMNS, step % 2 ? step : -step);
+    }
+    return NAN;
+}
+
+FORMULA struct neighbour find_across(const struct readout *readout, struct site site,
+                                     enum site_axis axis, ptrdiff_t side)
+{
+    struct neighbour neighbour = {0, 0};
+    for (size_t distance = 1; !neighbour.distance && distance <= widest_across(axis); distance++) {
+        site = site_moved(site, axis, side);
+        neighbour.value = good_value_near(readout, site);
+        neighbour.distance = isnan(neighbour.value) ? 0 : distance;
+    }
+    return neighbour;
+}
+
+/* From the next views or rows, or NaN. Darkness may be the sample's, so its run must be narrow. */
 FORMULA float repair_across(const struct readout *readout, struct site site, enum site_axis axis,
                             enum reading_state state)
 {
-    const struct neighbour before = find_neighbour(readout, site, axis, -1, 1);
-    const struct neighbour after = find_neighbour(readout, site, axis, 1, 1);
-    const bool surrounded =
-        (before.distance || !site_exists(readout, site_moved(site, axis, -1))) &&
-        (after.distance || !site_exists(readout, site_moved(site, axis, 1)));
-    const bool sure = (before.distance || after.distance) && (surrounded || state == READING_DEAD);
+    const struct neighbour before = find_across(readout, site, axis, -1);
+    const struct neighbour after = find_across(readout, site, axis, 1);
+    const bool sure = state == READING_DEAD
+                          ? before.distance || after.distance
+                          : run_across_is_narrow(readout, site, axis, before, after);
     return sure ? interpolate_between(before, after) : NAN;
 }
 

@@ -1,7 +1,7 @@
 /* How much of the beam each view shows after its repair, from a few columns of every row. */
 #pragma once
 
-#include "formula/formula.h"
+#include "formula/reading.h"
 
 #define BLANK_SHARE 0.02F
 #define FAINTEST_TRANSMISSION 0.01F
@@ -20,8 +20,30 @@ FORMULA bool is_blank_beside(float transmission, float sound)
     return sound >= FAINTEST_TRANSMISSION && transmission < BLANK_SHARE * sound;
 }
 
-/* Sums of whole numbers, which do not depend on their order. */
-enum { BEAM_SHOWN, BEAM_OPEN, BEAM_SUMS };
+/* The mean transmission of a few columns of a line, which is one row of one view, or infinity as
+ * soon as one is above the limit. */
+FORMULA float line_brightness(const struct readout *readout, struct site site, float limit)
+{
+    float sum = 0;
+    for (size_t i = 0; i < BEAM_SAMPLES; i++) {
+        site.column = sampled_column(i, readout->columns);
+        const struct reading reading = read_pixel(readout, site);
+        if (reading.state == READING_GOOD && reading.value > limit)
+            return INFINITY;
+        sum += reading.state == READING_GOOD ? reading.value : 0;
+    }
+    return sum / BEAM_SAMPLES;
+}
+
+/* For each view. Sums of whole numbers, which do not depend on their order. */
+enum {
+    BEAM_SHOWN,
+    BEAM_OPEN,
+    BEAM_STRETCHES, /* of its lines, from one faint sampled column to the next */
+    BEAM_FALLEN,    /* those that were lit in the view before */
+    BEAM_RISING,    /* and in the view after */
+    BEAM_SUMS,
+};
 
 /* Extent: 1, views, rows. */
 struct brightness_map {

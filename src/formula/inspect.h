@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formula/attenuate.h"
+#include "formula/brightness.h"
 
 enum { WATCHED_VIEWS = 4 }; /* on each side of a pixel's own */
 
@@ -82,20 +83,19 @@ FORMULA float transmission_of(const struct readout *readout, float value)
 }
 
 /* A zinger is brighter by the threshold than the median of the good pixels among its 3 x 3. That
- * median is then among the darker ones, so only those are listed. */
-FORMULA float remove_zinger(const struct attenuate_map *map, struct site site, float value,
-                            float threshold)
+ * median is then among the darker ones, so only those are listed. NaN for any other pixel.
+ * `blank_rows` has a bit for each of the three rows, set if it is left out. */
+FORMULA float median_under(const struct readout *readout, struct site site, float limit,
+                           unsigned blank_rows)
 {
     enum { AROUND = 8 };
-    const struct readout *readout = &map->readout;
-    const float limit = transmission_of(readout, value) - threshold;
     float darker[AROUND];
     size_t count = 0, others = 1;
     for (ptrdiff_t i = 0; i < AROUND && others <= AROUND / 2; i++) {
         const ptrdiff_t cell = i + (i >= AROUND / 2);
         const struct site other =
             site_moved(site_moved(site, ALONG_ROWS, cell / 3 - 1), ALONG_COLUMNS, cell % 3 - 1);
-        if (!site_exists(readout, other))
+        if (!site_exists(readout, other) || blank_rows >> (cell / 3) & 1)
             continue;
         const struct reading reading = read_pixel(readout, other);
         const float transmission = transmission_of(readout, reading.value);
@@ -108,9 +108,33 @@ FORMULA float remove_zinger(const struct attenuate_map *map, struct site site, f
             darker[place] = darker[place - 1];
         darker[place] = transmission;
     }
-    if (count <= others)
+    return count > others ? darker[(count + others) / 2] : NAN;
+}
+
+/* Half the pixels of a row that shows only noise about the dark level pass for good ones. */
+RARE_FORMULA float median_of_lit_rows(const struct readout *readout, struct site site, float limit)
+{
+    const float own = line_brightness(readout, site, INFINITY);
+    unsigned blank_rows = 0;
+    for (ptrdiff_t side = -1; side <= 1; side += 2) {
+        const struct site other = site_moved(site, ALONG_ROWS, side);
+        if (site_exists(readout, other) &&
+            is_blank_beside(line_brightness(readout, other, BLANK_SHARE), own))
+            blank_rows |= 1U << (1 + side);
+    }
+    return median_under(readout, site, limit, blank_rows);
+}
+
+FORMULA float remove_zinger(const struct attenuate_map *map, struct site site, float value,
+                            float threshold)
+{
+    const struct readout *readout = &map->readout;
+    const float limit = transmission_of(readout, value) - threshold;
+    float median = median_under(readout, site, limit, 0);
+    if (!isnan(median) && readout->values != VALUES_ATTENUATION)
+        median = median_of_lit_rows(readout, site, limit);
+    if (isnan(median))
         return value;
-    const float median = darker[(count + others) / 2];
     return record_fate(
         map, site, PIXEL_ZINGER,
         readout->values == VALUES_ATTENUATION ? -logf(fmaxf(median, TRANSMISSION_FLOOR)) : median);

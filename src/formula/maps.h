@@ -4,6 +4,7 @@
 
 #include "formula/adjust.h"
 #include "formula/attenuate.h"
+#include "formula/blanks.h"
 #include "formula/blit.h"
 #include "formula/brightness.h"
 #include "formula/calibrate.h"
@@ -23,7 +24,8 @@
 
 // clang-format off
 #define MAPS(X) \
-    X(average) X(witness) X(blind) X(span) X(attenuate) X(inspect) X(relight) X(brightness) \
+    X(average) X(witness) X(blind) X(span) X(deaden) \
+    X(attenuate) X(inspect) X(relight) X(brightness) X(blanks) \
     X(gauge_air) X(subtract_air) X(linearize) \
     X(enlist) X(median) X(unsort) X(unrest) X(total) X(excess) X(mark) X(bridge) X(level) \
     X(analyze) X(coarsen) X(destripe) X(keep) X(expose) X(damp) X(retrieve) \

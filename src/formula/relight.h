@@ -10,52 +10,67 @@ struct relight_map {
     struct inspect_map inspect;
 };
 
-/* The mean transmission of a few columns, or infinity as soon as one is above the limit. */
-FORMULA float line_brightness(const struct readout *readout, struct site site, float limit)
+/* The lines that one is repaired from; along the columns if it needs none, or there are none. */
+struct light {
+    enum site_axis axis;
+    struct neighbour before, after;
+};
+
+/* The nearest line on one side that is far brighter than the site's own. */
+FORMULA struct neighbour find_lit_line(const struct readout *readout, struct site site,
+                                       enum site_axis axis, ptrdiff_t side, float own)
 {
-    float sum = 0;
-    for (size_t i = 0; i < BEAM_SAMPLES; i++) {
-        site.column = sampled_column(i, readout->columns);
-        const struct reading reading = read_pixel(readout, site);
-        if (reading.state == READING_GOOD && reading.value > limit)
-            return INFINITY;
-        sum += reading.state == READING_GOOD ? reading.value : 0;
+    struct neighbour line = {0, 0};
+    for (size_t distance = 1; !line.distance && distance <= widest_across(axis); distance++) {
+        site = site_moved(site, axis, side);
+        if (!site_exists(readout, site))
+            break;
+        line.value = line_brightness(readout, site, INFINITY);
+        line.distance = is_blank_beside(own, line.value) ? distance : 0;
     }
-    return sum / BEAM_SAMPLES;
+    return line;
 }
 
-FORMULA bool is_lit_beside(const struct readout *readout, struct site site, enum site_axis axis,
-                           float own)
+RARE_FORMULA struct light light_along(const struct readout *readout, struct site site,
+                                      enum site_axis axis, float own)
 {
-    size_t lit = 0;
-    for (ptrdiff_t side = -1; side <= 1; side += 2) {
-        const struct site other = site_moved(site, axis, side);
-        if (!site_exists(readout, other))
-            continue;
-        if (!is_blank_beside(own, line_brightness(readout, other, INFINITY)))
-            return false;
-        lit++;
-    }
-    return lit > 0;
+    struct light light = {axis, find_lit_line(readout, site, axis, -1, own),
+                          find_lit_line(readout, site, axis, 1, own)};
+    if (!run_across_is_narrow(readout, site, axis, light.before, light.after))
+        light.axis = ALONG_COLUMNS;
+    return light;
 }
 
-/* Where a line is to be repaired from; ALONG_COLUMNS if it needs none. One without any good pixel
- * has had its repair. */
-FORMULA enum site_axis find_light(const struct readout *readout, struct site site)
+FORMULA struct light find_light(const struct readout *readout, struct site site)
 {
+    const struct light none = {ALONG_COLUMNS, {0, 0}, {0, 0}};
     const float own = line_brightness(readout, site, BLANK_SHARE);
-    if (own == 0 || isinf(own))
-        return ALONG_COLUMNS;
-    if (is_lit_beside(readout, site, ALONG_VIEWS, own))
-        return ALONG_VIEWS;
-    return is_lit_beside(readout, site, ALONG_ROWS, own) ? ALONG_ROWS : ALONG_COLUMNS;
+    if (isinf(own))
+        return none;
+    const struct light light = light_along(readout, site, ALONG_VIEWS, own);
+    return light.axis == ALONG_VIEWS ? light : light_along(readout, site, ALONG_ROWS, own);
 }
 
-FORMULA float relight_pixel(const struct inspect_map *map, struct site site, enum site_axis light)
+/* A line without any good pixel has had its repair. */
+FORMULA bool needs_light(const struct readout *readout, struct site site)
+{
+    if (find_light(readout, site).axis == ALONG_COLUMNS)
+        return false;
+    while (site.column < readout->columns && read_pixel(readout, site).state != READING_GOOD)
+        site.column++;
+    return site.column < readout->columns;
+}
+
+FORMULA float relight_pixel(const struct inspect_map *map, struct site site, struct light light)
 {
     const struct readout *readout = &map->plain.readout;
-    const float value =
-        light == ALONG_COLUMNS ? NAN : repair_across(readout, site, light, READING_DARK);
+    if (light.axis == ALONG_COLUMNS)
+        return inspect_pixel(map, site);
+    light.before.value =
+        good_value_near(readout, site_moved(site, light.axis, -(ptrdiff_t)light.before.distance));
+    light.after.value =
+        good_value_near(readout, site_moved(site, light.axis, (ptrdiff_t)light.after.distance));
+    const float value = interpolate_between(light.before, light.after);
     return isnan(value) ? inspect_pixel(map, site)
                         : record_fate(&map->plain, site, PIXEL_REPAIRED, value);
 }
@@ -70,7 +85,7 @@ RARE_FORMULA void relight_bins(const struct inspect_map *map, size_t view, size_
     struct inspect_map undo = *map;
     undo.plain.retracts = true;
     for (struct site start = corner; start.row < corner.row + plain->row_bin; start.row++) {
-        const enum site_axis light = find_light(&plain->readout, start);
+        const struct light light = find_light(&plain->readout, start);
         for (struct site site = start; site.column < plain->binned_columns * plain->bin;
              site.column++) {
             inspect_pixel(&undo, site);
@@ -87,7 +102,7 @@ FORMULA void relight_at(const struct relight_map *map, size_t plane, size_t view
     const struct attenuate_map *plain = &map->inspect.plain;
     const struct site corner = bin_corner(plain, view, row, 0);
     for (struct site site = corner; site.row < corner.row + plain->row_bin; site.row++)
-        if (find_light(&plain->readout, site) != ALONG_COLUMNS) {
+        if (needs_light(&plain->readout, site)) {
             relight_bins(&map->inspect, view, row);
             return;
         }

@@ -133,7 +133,8 @@ static bool set_up(struct trial *trial, const struct correction_case *test, stru
                                                  .zinger = test->fault == FAULT_ZINGERS ? 0.1 : 0,
                                                  .flat_places = trial->flat_places,
                                                  .flats = FLATS,
-                                                 .scan_views = views};
+                                                 .scan_views = views,
+                                                 .scan_rows = rows};
     trial->spec = (struct corrector_spec){scan, attenuation, views, rows, views, rows};
     trial->block = (struct raw_block){.height = rows, .views = {0, views}, .rows = {0, rows}};
     return upload_frames(trial, false, &trial->block.projections, error) &&

@@ -1,4 +1,4 @@
-/* Views taken without the beam, which would pass for metal. */
+/* Views, parts of views and rows that show no beam, which would pass for metal or for air. */
 #pragma once
 
 #include "pipeline/job.h"

@@ -45,6 +45,7 @@ struct corrector_spec plan_corrector(const struct plan *plan, const struct job *
     attenuation.flat_places = job->scan->flat_places;
     attenuation.flats = job_stack_shape(job, STACK_FLATS).frames;
     attenuation.scan_views = job->shape.frames;
+    attenuation.scan_rows = job->shape.rows;
     return (struct corrector_spec){.corrections = job->corrections,
                                    .attenuation = attenuation,
                                    .kept_views = plan->cuts.kept_frames,

@@ -209,6 +209,7 @@ struct raw_block schedule_block(const struct job *job, const struct step *step,
     struct raw_block block = job_raw_block(job, samples, range_length(source.rows));
     block.projections.count = range_length(source.frames);
     block.first_view = source.frames.begin;
+    block.first_row = source.rows.begin;
     block.views = within(step->band.frames, source.frames);
     block.rows = within(job_file_rows(job, step->band.rows), source.rows);
     block.flip_rows = job->flip_rows && job->task != TASK_PROJECT;

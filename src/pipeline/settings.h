@@ -41,6 +41,7 @@ struct volume_settings {
 };
 
 struct correction_settings {
+    bool allow_blanks;
     double zinger;
     size_t air[2]; /* columns at the file's left and right */
     enum ring_filter rings;

@@ -10,12 +10,14 @@ BODY = (0, 0, 0.8, 0.8, 0, 0.01)
 METAL = (0.3, 0.2, 0.08, 0.08, 0, 5)
 
 
-def stacks(shapes=(BODY,)):
-    transmission = np.exp(-sinogram(HALF_TURN, COLUMNS, shapes=shapes))[:, None].repeat(3, axis=1)
+def stacks(shapes=(BODY,), rows=3):
+    transmission = np.exp(-sinogram(HALF_TURN, COLUMNS, shapes=shapes))[:, None].repeat(
+        rows, axis=1
+    )
     return {
         "frames": np.round(DARK + (FLAT - DARK) * transmission).astype("f4"),
-        "flats": np.full((4, 3, COLUMNS), FLAT, "f4"),
-        "darks": np.full((2, 3, COLUMNS), DARK, "f4"),
+        "flats": np.full((4, rows, COLUMNS), FLAT, "f4"),
+        "darks": np.full((2, rows, COLUMNS), DARK, "f4"),
     }
 
 
@@ -107,11 +109,11 @@ def test_a_still_sample_is_not_stuck(tmp_path):
 
 
 def test_rows_without_a_live_neighbour_are_reported(tmp_path, clean):
-    data = stacks()
+    data = stacks(rows=4)
     data["flats"][:, 1:] = DARK
     volume, log = reconstruct(tmp_path, data)
-    assert f"{180 * COLUMNS} (33 %) dead" in log
-    assert not volume[2].any()
+    assert f"{180 * COLUMNS} (25 %) dead" in log
+    assert not volume[3].any()
     np.testing.assert_array_equal(volume[0], clean[0])
 
 
@@ -161,6 +163,86 @@ def test_a_lone_blank_frame_or_row_is_repaired(tmp_path, place, level, options, 
     volume, log = reconstruct(tmp_path, data, "--overwrite", *options, ranks=ranks)
     assert "metal" not in log
     assert worst_slice_error(volume, expected) < 0.001
+
+
+def darken(data, place, noise, names=("frames",)):
+    rng = np.random.default_rng(1)
+    for name in names:
+        data[name][place] = DARK + rng.normal(0, noise, data[name][place].shape)
+    return data
+
+
+DEAD_ROWS = pytest.mark.parametrize(
+    ("noise", "names", "options", "ranks"),
+    [
+        (0, ["frames"], ["--block-slices=1"], 1),
+        (3, ["frames"], ["--block-slices=1"], 1),
+        (3, ["frames", "flats"], [], 2),
+    ],
+)
+
+
+@DEAD_ROWS
+def test_two_dead_rows_are_repaired(tmp_path, clean, noise, names, options, ranks):
+    data = stacks(rows=8)
+    data["frames"][:, 5:] = stacks([(*BODY[:-1], 0.0103)])["frames"]
+    data["flats"][:, :, 70] = DARK
+    darken(data, np.s_[:, [0, 1, 3, 4]], noise, names)
+    volume, log = reconstruct(tmp_path, data, *options, ranks=ranks)
+    assert "metal" not in log
+    gains = np.reshape([1, 1, 1, 1.01, 1.02, 1.03, 1.03, 1.03], (8, 1, 1))
+    assert worst_slice_error(volume, clean[0] * gains) < 0.003
+
+
+@DEAD_ROWS
+def test_more_dead_rows_are_refused(tmp_path, clean, noise, names, options, ranks):
+    data = darken(stacks(rows=8), np.s_[:, 2:5], noise, names)
+    scan = write_scan(tmp_path / "scan.h5", degrees=HALF_TURN, **data)
+    command = ("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5", *options)
+    assert "rows 2:5" in refuse(*command, ranks=ranks)
+    np.testing.assert_array_equal(reconstruct(tmp_path, data, "--slices=5:8")[0], clean)
+    succeed(*command, "--allow-blanks")
+
+
+def test_rows_behind_a_slit_are_not_refused(tmp_path, clean):
+    """Their flats are noise, with ever more stray light towards the beam."""
+    data = darken(stacks(rows=40), np.s_[:, 3:], 3, ["frames", "flats"])
+    for name in ("frames", "flats"):
+        data[name][:, 3:] += np.linspace(2.5, 0, 37)[:, None]
+    np.testing.assert_array_equal(reconstruct(tmp_path, data)[0][:3], clean)
+
+
+@pytest.mark.parametrize(
+    ("place", "noise", "listed", "options", "ranks"),
+    [
+        (np.s_[40:43, 3:], 0, "40:43", ["--block-slices=1"], 1),
+        (np.s_[60, :, 100:], 3, "60", ["--split=angle"], 3),
+        (np.s_[:4, 1:5, 30:60], 3, "0:4", ["--bin=2"], 1),
+        (np.s_[170:, 2:5], np.nan, "170:180", [], 1),
+    ],
+)
+def test_partly_blank_views_are_refused(tmp_path, place, noise, listed, options, ranks):
+    data = darken(stacks(rows=8), place, noise)
+    scan = write_scan(tmp_path / "scan.h5", degrees=HALF_TURN, **data)
+    command = ("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5", *options)
+    assert f"--skip-views {listed} " in refuse(*command, ranks=ranks)
+    succeed(*command, "--skip-views", listed)
+
+
+@pytest.mark.parametrize("degrees", [np.arange(0, 180, 5.0), np.arange(90) * 111.246 % 180])
+def test_a_swinging_plate_is_no_blank(tmp_path, degrees):
+    data = stacks()
+    plate = sinogram(degrees, COLUMNS, shapes=[(0.1, 0.2, 0.7, 0.03, 20, 9)])
+    data["frames"] = (DARK + (FLAT - DARK) * np.exp(-plate))[:, None].repeat(3, 1).astype("f4")
+    scan = write_scan(tmp_path / "scan.h5", degrees=degrees, **data)
+    assert "metal" in succeed("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5").stderr
+
+
+def test_dark_rows_make_no_zingers(tmp_path, clean):
+    data = darken(stacks(rows=5), np.s_[:, [1, 3]], 3)
+    volume, log = reconstruct(tmp_path, data, "--zingers=0.1")
+    assert "zingers, replaced" not in log
+    np.testing.assert_array_equal(volume[::2], clean)
 
 
 def test_views_that_darken_by_degrees_are_kept(tmp_path):

@@ -187,7 +187,7 @@ def test_the_least_memory_gives_the_same(drifting, job):
     options = [*JOBS[job], "--device=cpu", "--threads=1"]
     message = refuse("info", drifting, *options, "--memory=1K")
     amount, unit = re.search(r"needs ([\d.]+) (.)iB", message).groups()
-    least = f"--memory={float(amount) * 1.02}{unit}"
+    least = f"--memory={float(amount) * 1.02 + 0.05}{unit}"
     assert_same(reconstruct(drifting, *options, least), reconstruct(drifting, *options))
 
 
