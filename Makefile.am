@@ -23,10 +23,18 @@ dist_slurm_DATA = slurm/array.sbatch slurm/many-nodes.sbatch slurm/one-node.sbat
 
 noinst_LIBRARIES = libraysum.a
 libraysum_a_SOURCES =
-EXTRA_DIST = CHANGELOG.md docs scripts
 CLEANFILES =
+.DELETE_ON_ERROR:
+
+# The build finds headers, scripts and the tests' helpers without a list, so the tarball does too.
+# Sources and tests must be listed to be built and run; scripts/check-install names any that is not.
+EXTRA_DIST = .clang-format .clang-tidy mypy.ini ruff.toml \
+	$(shell cd $(srcdir) && find cuda src tests -name '*.h' -o -name '*.cuh') \
+	$(shell cd $(srcdir) && find scripts tests/system -name __pycache__ -prune -o \
+		-type f ! -name 'test_*' ! -name '*~' -print)
 
 include src/sources.am
 include cuda/cuda.am
+include share/share.am
 include tests/tests.am
 include tests/fuzz/fuzz.am

@@ -35,14 +35,16 @@ AC_ARG_ENABLE([sanitizers],
 AM_CONDITIONAL([SANITIZERS], [test "x$enable_sanitizers" = xyes])
 
 # Only `make check` needs these two.
-PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([make check needs CUnit])])
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_NOTICE([make check needs CUnit])])
 AC_ARG_VAR([PYTHON], [Python 3 with pytest, NumPy, h5py, tifffile, zarr and Pillow, for make check])
 AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
   [AS_IF(["$ac_path_PYTHON" -c 'import pytest, h5py, tifffile, zarr, PIL' 2>/dev/null],
          [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
   [ac_cv_path_PYTHON=python3
-   AC_MSG_WARN([make check needs Python 3 with the modules that configure --help names])])
+   AC_MSG_NOTICE([make check needs Python 3 with the modules that configure --help names])])
 PYTHON=$ac_cv_path_PYTHON
 
-AC_CONFIG_FILES([Makefile])
+AC_ARG_VAR([REQUIRED_MODULES], [environment modules that the installed module file loads first])
+
+AC_CONFIG_FILES([Makefile share/]AC_PACKAGE_VERSION[:share/modulefile.in])
 AC_OUTPUT

@@ -35,7 +35,7 @@ static size_t first_sum(void)
     return first_hologram() + index;
 }
 
-static const char *case_name(size_t index)
+const char *command_bench_case(size_t index)
 {
     if (index >= first_sum())
         return bench_sum_name(index - first_sum());
@@ -48,11 +48,11 @@ static const char *case_name(size_t index)
 static bool find_case(const char *name, size_t *index, struct error *error)
 {
     char names[768] = "";
-    for (*index = 0; case_name(*index); ++*index) {
-        if (strcmp(case_name(*index), name) == 0)
+    for (*index = 0; command_bench_case(*index); ++*index) {
+        if (strcmp(command_bench_case(*index), name) == 0)
             return true;
         const size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, " %s", case_name(*index));
+        snprintf(names + used, sizeof names - used, " %s", command_bench_case(*index));
     }
     return BAD_INPUT(error, "unknown case \"%.80s\"; the cases are:%s", name, names);
 }
@@ -65,13 +65,13 @@ static bool run_case(const struct comm *comm, const struct machine *machine, siz
     if (index >= first_sum()) {
         if (!bench_sum_run(comm, machine, index - first_sum(), &result, error))
             return false;
-        report_result("%s %.3g GB/s %.1e", case_name(index), result.rate, result.error);
+        report_result("%s %.3g GB/s %.1e", command_bench_case(index), result.rate, result.error);
         return true;
     }
     if (index >= first_hologram()) {
         if (!bench_hologram_run(comm, machine, index - first_hologram(), &result, error))
             return false;
-        report_result("%s %.4g Gterm/s %.1e", case_name(index), result.rate, result.error);
+        report_result("%s %.4g Gterm/s %.1e", command_bench_case(index), result.rate, result.error);
         return true;
     }
     if (!(index < first ? bench_run(comm, machine, &bench_cases[index], &result, error)
@@ -79,9 +79,10 @@ static bool run_case(const struct comm *comm, const struct machine *machine, siz
         return false;
     if (index < first) {
         report_line("kernel:  %s", result.kernel);
-        report_result("%s %.1f GU/s %.1e", case_name(index), result.rate, result.error);
+        report_result("%s %.1f GU/s %.1e", command_bench_case(index), result.rate, result.error);
     } else {
-        report_result("%s %.3g Gpixel/s %.1e", case_name(index), result.rate, result.error);
+        report_result("%s %.3g Gpixel/s %.1e", command_bench_case(index), result.rate,
+                      result.error);
     }
     return true;
 }

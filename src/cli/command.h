@@ -1,4 +1,4 @@
-/* A command, and what it is given. main.c lists the commands. */
+/* A command, and what it is given. command_table.c lists the commands. */
 #pragma once
 
 #include "comm/comm.h"
@@ -44,5 +44,11 @@ struct command {
     const char *summary;
 };
 
+/* Ends with a command that has no name. */
+extern const struct command command_table[];
+
 command_function command_recon, command_info, command_try, command_project, command_backproject,
     command_simulate, command_bench, command_hologram;
+
+/* The operands that bench takes, from 0 on; NULL after the last. */
+const char *command_bench_case(size_t index);

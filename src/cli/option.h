@@ -1,5 +1,6 @@
-/* The one declaration of each option, from which come the parser, the config key, the help and the
- * record. Commands that mean different things by a name each have a row for it. */
+/* The one declaration of each option, from which come the parser, the config key, the help, the
+ * manual, the completion and the record. Commands that mean different things by a name each have a
+ * row for it. */
 #pragma once
 
 #include "cli/command.h"
