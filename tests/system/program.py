@@ -12,9 +12,12 @@ import pytest
 # NCCL lets ranks share a GPU only if each seems to be on a node of its own.
 DISGUISE = "NCCL_HOSTID=rank$PMIX_RANK NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1"
 
+# As mpirun -q, which Open MPI 5 refuses.
+os.environ["OMPI_MCA_orte_execute_quiet"] = "1"
+
 
 def command(*arguments, ranks=1, disguised=False):
-    launcher = ["mpirun", "-q", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
+    launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
     if disguised:
         launcher += ["sh", "-c", f'{DISGUISE} exec "$0" "$@"']
     return [*(launcher if ranks > 1 else []), os.environ["RAYSUM"], *map(str, arguments)]

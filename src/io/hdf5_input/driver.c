@@ -1,3 +1,6 @@
+/* HDF5 2 adds an argument, unless it is asked for the call that every version has. */
+#define H5Dread_chunk_vers 1
+
 #include "io/hdf5_input/driver.h"
 
 #include "io/hdf5_input/filters.h"
