@@ -1,6 +1,7 @@
 /* share/completion.bash describes the lines. What an option takes is asked of its own parser. */
 #include "cli/reference/reference.h"
 
+#include "cli/invocation.h"
 #include "cli/option.h"
 
 #include <stdio.h>
@@ -12,10 +13,13 @@ enum verdict { REFUSED, TAKEN, TAKEN_AS_PATH };
 
 static enum verdict try_value(const struct option_spec *spec, const char *text)
 {
-    static struct settings settings;
+    struct invocation invocation = {0};
     struct value value = {.text = (char *)text};
     struct error error;
-    if (!spec->rule.parse(&spec->rule, &value, (char *)&settings + spec->field, &error))
+    void *field = (char *)&invocation.settings + spec->field;
+    const bool taken = spec->rule.parse(&spec->rule, &value, field, &error);
+    invocation_destroy(&invocation);
+    if (!taken)
         return REFUSED;
     return value.is_path ? TAKEN_AS_PATH : TAKEN;
 }
