@@ -75,3 +75,11 @@ static inline struct range range_piece(struct range whole, size_t piece, size_t 
     const size_t begin = whole.begin + piece * length;
     return range_overlap(whole, (struct range){begin, begin + length});
 }
+
+/* An empty range stays empty. */
+static inline struct range range_widen(struct range range, size_t margin, size_t limit)
+{
+    return range_length(range) ? (struct range){range.begin - size_min(margin, range.begin),
+                                                size_min(range.end + margin, limit)}
+                               : range;
+}

@@ -6,6 +6,9 @@
  * bright rim, and too much a dark one. */
 static const double SQUARE_SHARE = 0.92, LEAST_MARGIN = 0.05;
 
+/* What TV takes from slices further away than this is under 0.1 % of a slice. */
+enum { TV_REACH = 8 };
+
 static bool is_confined(const struct settings *settings)
 {
     const struct solver_settings *solver = &settings->solver;
@@ -134,7 +137,8 @@ bool domain_settle(struct iterative_request *request, struct job *job, struct er
     request->given = box_moved(grid_box(&job->grid), across, along);
     request->kept = box_moved(job->box, across, along);
     request->domain = grid_box(&grid);
+    const size_t reach = job->settings->algorithm == ALGORITHM_TV ? TV_REACH : 0;
     if (request->setup.planar)
-        request->domain.z = request->kept.z;
+        request->domain.z = range_widen(request->kept.z, reach, grid.nz);
     return geometry_check_volume(&job->geometry, &grid, &request->domain, error);
 }

@@ -47,14 +47,6 @@ static bool same_range(struct range a, struct range b)
     return a.begin == b.begin && a.end == b.end;
 }
 
-/* An empty range stays empty. */
-static struct range widen(struct range range, size_t margin, size_t limit)
-{
-    return range_length(range) ? (struct range){range.begin - size_min(margin, range.begin),
-                                                size_min(range.end + margin, limit)}
-                               : range;
-}
-
 static void add_step(struct schedule *schedule, struct step step)
 {
     const size_t rows = range_length(step.band.rows), frames = range_length(step.band.frames);
@@ -88,8 +80,8 @@ static void add_bands(struct walker *walker, struct range planes, struct range r
 static void keep_rows(struct walker *walker, struct range planes, struct tile wanted)
 {
     const struct corrections *corrections = &walker->job->corrections;
-    const struct range rows =
-        widen(wanted.rows, paganin_halo(corrections->blur, corrections->rows), corrections->rows);
+    const struct range rows = range_widen(
+        wanted.rows, paganin_halo(corrections->blur, corrections->rows), corrections->rows);
     struct range kept = range_overlap(rows, walker->kept.rows);
     if (range_length(kept) == 0 || !same_range(wanted.frames, walker->kept.frames))
         kept = (struct range){rows.begin, rows.begin};
@@ -192,9 +184,10 @@ struct tile schedule_source(const struct job *job, enum stack_role role, struct 
 {
     const struct margins margins = job_margins(job);
     const size_t frames = job_stack_shape(job, role).frames;
-    return (struct tile){role == STACK_PROJECTIONS ? widen(band.frames, margins.frames, frames)
-                                                   : (struct range){0, frames},
-                         widen(job_file_rows(job, band.rows), margins.rows, job->shape.rows)};
+    return (struct tile){role == STACK_PROJECTIONS
+                             ? range_widen(band.frames, margins.frames, frames)
+                             : (struct range){0, frames},
+                         range_widen(job_file_rows(job, band.rows), margins.rows, job->shape.rows)};
 }
 
 static struct range within(struct range part, struct range whole)

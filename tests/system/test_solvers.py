@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from analytic import worst_slice_error, write_scan
 from ellipsoids import Orbit
-from program import read_volume, refuse, succeed
+from program import read_volume, reconstruct, refuse, succeed
 
 SHAPE = (7, 11, 12)
 CONE = {"pixel": 1.5, "source_axis": 30, "source_detector": 45}
@@ -240,3 +240,13 @@ def test_refusals(tmp_path, options, cause):
     case.array("small.h5", np.ones((2, 3, 4)))
     (tmp_path / "order.txt").write_text("0\n1\n1\n")
     assert cause in refuse(*case.arguments(*options.split()), cwd=tmp_path)
+
+
+def test_slices_of_tv_are_those_of_the_whole(tmp_path):
+    orbit = Orbit(np.arange(0, 180, 9.0), 16, 24, pixel=1, center=7.5)
+    frames = orbit.project([(0, 0, 0, 6, 5, 30, 0, 0.1), *BLOBS])
+    frames += np.random.default_rng(2).normal(0, 0.05, frames.shape)
+    scan = write_scan(tmp_path / "scan.h5", frames.astype("f4"), orbit.degrees)
+    options = [*orbit.options(), "--algorithm=tv", "--iterations=60", "--precision=single"]
+    part = reconstruct(scan, *options, "--slices=11:13", ranks=2)
+    assert worst_slice_error(part, reconstruct(scan, *options)[11:13]) < 1e-3
