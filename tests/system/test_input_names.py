@@ -64,6 +64,25 @@ def test_references_in_doubt(folder, name, causes):
     assert_refused(folder / "tomo", causes, *ANGLES)
 
 
+@pytest.mark.parametrize("name", ["p_{}.tif", "ref_{}.tif", "stack.tif", "with its flat"])
+def test_a_sister_scan_called_ref_is_no_flat(folder, name):
+    write_series(folder, "sample/p_{}.tif", COUNTS)
+    if name == "stack.tif":
+        write_image(folder / "ref" / name, COUNTS)
+    elif name == "with its flat":
+        write_folder(folder / "ref")
+    else:
+        write_series(folder / "ref", name, COUNTS)
+    assert_refused(folder / "sample", ["ref", "another", "--flats"], *ANGLES)
+
+
+def test_a_few_frames_in_ref_are_flats(folder, plain):
+    write_series(folder, "sample/p_{}.tif", COUNTS)
+    write_series(folder, "ref/p_{}.tif", FLATS)
+    write_image(folder / "dark.tif", DARKS)
+    assert_volume(folder / "sample", plain, *ANGLES)
+
+
 @pytest.mark.parametrize("option", ["--flats", "--darks"])
 def test_projections_are_no_references(folder, option):
     write_series(folder, "p_{}.tif", COUNTS)

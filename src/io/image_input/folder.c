@@ -330,6 +330,18 @@ static bool is_numbered_apart(const char *folder, const char *own)
            file_name_last_number(folder) != file_name_last_number(own);
 }
 
+/* ref/ is a reference sample's if it has a series of frames beside flats of its own. */
+static bool holds_a_scan(const struct listing *listing, const char *folder)
+{
+    size_t named = 0, numbered = 0;
+    for (size_t image = 0; image < listing->images.count; image++) {
+        const char *path = listing->images.paths[image];
+        named += file_name_role(path, "").role == STACK_FLATS;
+        numbered += file_name_role_words(path) == 0 && file_name_has_number(path);
+    }
+    return named > 0 && numbered > 1 && file_name_has_any(folder, "_ref_refs_");
+}
+
 static bool find_in_subfolder(struct search *search, const char *path, bool above,
                               struct error *error)
 {
@@ -340,7 +352,7 @@ static bool find_in_subfolder(struct search *search, const char *path, bool abov
     const bool sure = named.is_sure && !(above && is_numbered_apart(path, own.text));
     struct listing inner = {0};
     bool ok = sure ? list_folder(path, &inner, error) : search_folder(path, &inner, error);
-    if (ok && inner.images.count > 0 && sure)
+    if (ok && inner.images.count > 0 && sure && !holds_a_scan(&inner, path))
         ok = check_named_alike(search, path, error) &&
              pick_references(&inner.images, search->role, search->files, error);
     else if (inner.images.count > 0)

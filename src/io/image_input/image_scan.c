@@ -10,6 +10,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { MOST_UNDOUBTED_FLATS = 100 };
 
 static bool recognises(const char *path)
 {
@@ -93,6 +96,23 @@ static bool open_flats(const struct scan_request *request, const struct path_lis
     return ok;
 }
 
+/* A folder called ref may hold the scan of a reference sample, which has more frames than flats. */
+static bool check_not_a_scan(const struct path_list *flats, const char *projection,
+                             const struct scan *scan, struct error *error)
+{
+    const struct name folder = name_parent(flats->paths[0]);
+    const size_t frames = stack_shape(scan->stacks[STACK_FLATS]).frames;
+    const size_t views = stack_shape(scan->stacks[STACK_PROJECTIONS]).frames;
+    return !file_name_has_any(folder.text, "_ref_refs_") ||
+           strcmp(folder.text, name_parent(projection).text) == 0 ||
+           (frames <= MOST_UNDOUBTED_FLATS && 2 * frames < views) ||
+           BAD_INPUT(
+               error,
+               "the %zu frames in %s may be flats or the scan of another sample; give --flats "
+               "PATH or --white LEVEL",
+               frames, folder.text);
+}
+
 static bool find_references(const struct scan_request *request, const struct path_list *projections,
                             enum stack_role role, struct scan *scan, struct error *error)
 {
@@ -100,7 +120,8 @@ static bool find_references(const struct scan_request *request, const struct pat
     bool ok = !scan_uses(request, scan, role) ||
               folder_find_references(projections->paths[0], role, &files, error);
     if (ok && files.count > 0)
-        ok = role == STACK_FLATS ? open_flats(request, projections, &files, scan, error)
+        ok = role == STACK_FLATS ? open_flats(request, projections, &files, scan, error) &&
+                                       check_not_a_scan(&files, projections->paths[0], scan, error)
                                  : series_open_role(request, &files, role, scan, error);
     path_list_clear(&files);
     return ok;
