@@ -13,6 +13,9 @@ static const double OFFSET_SHARE = 0.1;
 /* A change of height is drift if it is under this share of what it is compared with. */
 static const double DRIFT_SHARE = 0.25;
 
+/* The degrees that an offset detector's turn may lack. */
+static const double WIDEST_OFFSET_WEDGE = 20;
+
 /* Fewer degrees than this are rounding. */
 static const double LEAST_WEDGE = 0.05;
 
@@ -34,10 +37,10 @@ static bool climbs(const struct orbit_fit *orbit)
     return rise_of(orbit) > least && orbit->stray < DRIFT_SHARE * rise_of(orbit);
 }
 
-/* From the axis to the detector's far edge, in radians. */
-static double half_fan(const struct orbit_fit *orbit)
+/* From the axis to a ray so many columns from it, in radians. */
+static double fan_angle(const struct orbit_fit *orbit, double columns)
 {
-    return atan2(orbit->far_edge * orbit->pixel, orbit->source_radius);
+    return atan2(columns * orbit->pixel, orbit->source_radius);
 }
 
 static bool off_middle(const struct orbit_fit *orbit)
@@ -101,7 +104,7 @@ static bool weigh_circle(struct trajectory *trajectory, double *scratch, struct 
             return false;
         trajectory->wedge = coverage.wedge;
     } else if (coverage.wedge > 0) {
-        const double needed = 180 + 2 * half_fan(orbit) * 180 / M_PI;
+        const double needed = 180 + 2 * fan_angle(orbit, orbit->far_edge) * 180 / M_PI;
         const double within = coverage.wedge - (360 - trajectory->range);
         trajectory->type = SCAN_SHORT;
         trajectory->wedge = fmax(needed - trajectory->range, 0) + within;
@@ -187,6 +190,29 @@ bool trajectory_analyze(struct trajectory *trajectory, const struct geometry *ge
     return ok;
 }
 
+bool trajectory_is_lopsided(const struct trajectory *trajectory)
+{
+    return trajectory_radius(trajectory) > 0 && !trajectory->offset_detector &&
+           off_middle(&trajectory->orbit);
+}
+
+bool trajectory_allow_overhang(struct trajectory *trajectory, struct error *error)
+{
+    const double *degrees = trajectory->orbit.degrees;
+    const size_t count = trajectory->orbit.level.view_count;
+    struct coverage coverage;
+    if (!coverage_weigh(degrees, count, PERIOD_FULL_TURN, NULL, &coverage, error))
+        return false;
+    trajectory->confined = coverage.wedge > WIDEST_OFFSET_WEDGE;
+    if (trajectory->confined)
+        return true;
+    trajectory->type = SCAN_CIRCULAR;
+    trajectory->offset_detector = true;
+    trajectory->wedge = coverage.wedge;
+    write_name(trajectory);
+    return coverage_weigh(degrees, count, PERIOD_FULL_TURN, trajectory->weights, &coverage, error);
+}
+
 void trajectory_destroy(struct trajectory *trajectory)
 {
     orbit_fit_destroy(&trajectory->orbit);
@@ -270,6 +296,7 @@ double trajectory_radius(const struct trajectory *trajectory)
     const struct orbit_fit *orbit = &trajectory->orbit;
     if (trajectory->type == SCAN_FREE || orbit->laminography)
         return 0;
-    return orbit->level.beam == BEAM_PARALLEL ? orbit->far_edge * orbit->pixel
-                                              : orbit->source_radius * sin(half_fan(orbit));
+    const double edge = trajectory->confined ? fmax(orbit->near_edge, 0) + 0.5 : orbit->far_edge;
+    return orbit->level.beam == BEAM_PARALLEL ? edge * orbit->pixel
+                                              : orbit->source_radius * sin(fan_angle(orbit, edge));
 }

@@ -14,6 +14,7 @@ struct trajectory {
     enum scan_type type;
     struct orbit_fit orbit; /* if the scan is free, only its sizes and `misfit` count */
     bool offset_detector;   /* whole turns that see mostly one side of the axis */
+    bool confined;          /* only the circle that the near edge sweeps is reconstructed */
     double start, range;    /* the degrees that the views cover */
     double wedge;           /* degrees that are missing; 0 if none */
     double *weights;        /* of the views; a direction counts once, and all of them make pi */
@@ -25,6 +26,14 @@ bool trajectory_analyze(struct trajectory *trajectory, const struct geometry *ge
                         struct error *error);
 void trajectory_destroy(struct trajectory *trajectory);
 
+/* Whether an upright scan of less than a full turn has its axis far off the middle. That does no
+ * harm while the sample stays inside the detector's near edge. */
+bool trajectory_is_lopsided(const struct trajectory *trajectory);
+
+/* For a sample that does not stay inside. Nearly a full turn becomes one with an offset detector
+ * and a wedge, and any other scan is confined. Fails only for lack of memory. */
+bool trajectory_allow_overhang(struct trajectory *trajectory, struct error *error);
+
 /* As in "cone beam, short scan of 200 degrees". */
 const char *trajectory_name(const struct trajectory *trajectory);
 
@@ -32,5 +41,6 @@ const char *trajectory_name(const struct trajectory *trajectory);
  * caller checks the sides against the limits. */
 struct grid trajectory_grid(const struct trajectory *trajectory, double voxel);
 
-/* Of the circle that the detector's far edge sweeps; 0 if the scan is not upright. */
+/* Of the circle that the detector's far edge sweeps, or its near one if the scan is confined; 0 if
+ * the scan is not upright. */
 double trajectory_radius(const struct trajectory *trajectory);

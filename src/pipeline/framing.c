@@ -5,6 +5,9 @@
 /* Past this ratio of voxel to pixel, either way, a unit has been mistaken. */
 static const double MAX_VOXEL_RATIO = 1000;
 
+/* A near edge under this share of the far one is meant for a full turn. */
+static const double LEAST_NEAR_EDGE = 0.25;
+
 bool framing_face_volume(struct job *job, struct error *error)
 {
     struct settings settings = *job->settings;
@@ -43,6 +46,20 @@ static bool place_detector(struct job *job, struct error *error)
     for (size_t view = 0; job->flip_rows && view < geometry->view_count; view++)
         geometry->views[view].row_step = vec3_scale(geometry->views[view].row_step, -1);
     return trajectory_analyze(&job->trajectory, geometry, error);
+}
+
+/* `try` must show wrong centres too. */
+static bool check_confinement(const struct job *job, struct error *error)
+{
+    const struct orbit_fit *orbit = &job->trajectory.orbit;
+    return !job->trajectory.confined || orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge ||
+           job->settings->volume.no_circle || job->one_slice ||
+           BAD_INPUT(
+               error,
+               "the axis is %.0f columns from the detector's edge and the sample reaches past "
+               "it, which needs a full turn, but this is a %s; check --angles and --center, or "
+               "give --no-circle for a volume that is right only so near the axis",
+               fmax(orbit->near_edge, 0) * (double)job->bin, trajectory_name(&job->trajectory));
 }
 
 static bool check_voxel(const struct job *job, double voxel, struct error *error)
@@ -110,8 +127,18 @@ static bool choose_box(struct job *job, struct error *error)
     return true;
 }
 
-bool framing_settle(struct job *job, struct error *error)
+bool framing_settle(struct job *job, const struct comm *comm, const struct machine *machine,
+                    struct error *error)
 {
-    return place_detector(job, error) && choose_grid(job, error) && choose_box(job, error) &&
-           geometry_check_volume(&job->geometry, &job->grid, &job->box, error);
+    if (!comm_agree(comm, place_detector(job, error), error))
+        return false;
+    const bool lopsided = job->task == TASK_RECONSTRUCT && trajectory_is_lopsided(&job->trajectory);
+    if (lopsided && !survey_overhang(&job->overhang, job, comm, machine, error))
+        return false;
+    const bool overhangs = lopsided && job->overhang.sides[survey_near_side(job)];
+    const bool ok = (!overhangs || trajectory_allow_overhang(&job->trajectory, error)) &&
+                    check_confinement(job, error) && choose_grid(job, error) &&
+                    choose_box(job, error) &&
+                    geometry_check_volume(&job->geometry, &job->grid, &job->box, error);
+    return comm_agree(comm, ok, error);
 }

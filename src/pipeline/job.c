@@ -79,7 +79,8 @@ bool job_iterates(const struct job *job)
 bool job_define(struct job *job, const struct comm *comm, const struct machine *machine,
                 struct error *error)
 {
-    if (!comm_agree(comm, framing_settle(job, error) && correcting_settle(job, error), error) ||
+    if (!framing_settle(job, comm, machine, error) ||
+        !comm_agree(comm, correcting_settle(job, error), error) ||
         (job_iterates(job) && !survey_scan(&job->survey, job, comm, machine, error)))
         return false;
     job->method = methods_create(job, error);
@@ -110,6 +111,7 @@ bool job_vary(struct job *job, const struct settings *settings, struct error *er
                          .shape = job->shape,
                          .bin = job->bin,
                          .row_bin = job->row_bin,
+                         .overhang = job->overhang,
                          .one_slice = true};
     memcpy(varied.arrays, job->arrays, sizeof varied.arrays);
     *job = varied;

@@ -27,6 +27,7 @@ struct job {
     struct acquisition acquisition;
     struct geometry geometry; /* of the binned detector, with its rows running upwards */
     struct trajectory trajectory;
+    struct overhang overhang;
     struct grid grid;
     struct box box;
     bool one_slice; /* the box is only the middle one of the slices asked for */

@@ -20,6 +20,7 @@ static const double SECOND_DIFFERENCE_MEDIAN = 1.652;
 struct sample {
     float *values; /* [view][row][column] */
     size_t views, rows, columns;
+    size_t view_numbers[VIEWS], row_numbers[INNER_ROWS];
 };
 
 static int compare_floats(const void *a, const void *b)
@@ -70,15 +71,25 @@ static double width_from(double at_edge, double at_axis)
     return fmin(1 / sqrt(1 - ratio * ratio), GREATEST_WIDTH);
 }
 
-static void judge_edges(struct survey *survey, const struct sample *sample, const struct job *job)
+static struct range edge_columns(const struct sample *sample, size_t side)
 {
     const size_t edge = size_min(EDGE_COLUMNS, size_divide_up(sample->columns, STRIPS));
+    return side ? (struct range){sample->columns - edge, sample->columns} : (struct range){0, edge};
+}
+
+size_t survey_near_side(const struct job *job)
+{
+    return 2 * geometry_locate(&job->geometry, 0, (struct vec3){0, 0, 0}).column >
+           (double)job->geometry.columns;
+}
+
+static void judge_edges(struct survey *survey, const struct sample *sample, const struct job *job)
+{
     const struct range rows = {0, sample->rows}, columns = {0, sample->columns};
-    const struct range sides[] = {{0, edge}, {columns.end - edge, columns.end}};
+    const struct range sides[] = {edge_columns(sample, 0), edge_columns(sample, 1)};
     /* An offset detector's near edge is always in the sample. */
     const bool offset = job->trajectory.offset_detector;
-    const size_t near = 2 * geometry_locate(&job->geometry, 0, (struct vec3){0, 0, 0}).column >
-                        (double)job->geometry.columns;
+    const size_t near = survey_near_side(job);
     const struct range middle =
         offset ? sides[near] : (struct range){columns.end * 3 / 8, columns.end * 5 / 8 + 1};
     for (size_t view = 0; view < sample->views; view++) {
@@ -103,8 +114,7 @@ static double distance_from_axis(const struct job *job, size_t view, size_t colu
     return fabs(vec3_cross(ray.point, ray.direction).z) / hypot(ray.direction.x, ray.direction.y);
 }
 
-static double find_reach(const struct sample *sample, double noise, const struct job *job,
-                         const size_t *view_numbers)
+static double find_reach(const struct sample *sample, double noise, const struct job *job)
 {
     const struct range rows = {0, sample->rows}, columns = {0, sample->columns};
     const size_t width = size_divide_up(sample->columns, STRIPS);
@@ -113,15 +123,15 @@ static double find_reach(const struct sample *sample, double noise, const struct
         for (size_t first = 0; first < columns.end; first += width) {
             const struct range strip = range_piece(columns, first / width, width);
             if (holds_sample(sample, noise, view, rows, strip))
-                reach = fmax(reach, distance_from_axis(job, view_numbers[view],
+                reach = fmax(reach, distance_from_axis(job, sample->view_numbers[view],
                                                        (strip.begin + strip.end - 1) / 2));
         }
     return reach;
 }
 
-static bool shows_beyond_grid(const struct sample *sample, double noise, const struct job *job,
-                              const size_t *row_numbers)
+static bool shows_beyond_grid(const struct sample *sample, double noise, const struct job *job)
 {
+    const size_t *row_numbers = sample->row_numbers;
     const struct xray_setup setup =
         xray_setup(&job->geometry, job->grid, job->settings->method.samples);
     const struct box whole = grid_box(&job->grid);
@@ -138,24 +148,32 @@ static bool shows_beyond_grid(const struct sample *sample, double noise, const s
     return false;
 }
 
+/* The caller frees the values, after a failure too. */
+static bool take_sample(struct sample *sample, double *noise, const struct job *job,
+                        const struct machine *machine, struct error *error)
+{
+    const struct index_list views = probe_spread(job->shape.frames, VIEWS, sample->view_numbers);
+    const struct index_list rows = probe_spread(job->shape.rows, INNER_ROWS, sample->row_numbers);
+    sample->row_numbers[0] = 0;
+    sample->row_numbers[rows.count - 1] = job->shape.rows - 1;
+    sample->views = views.count;
+    sample->rows = rows.count;
+    sample->columns = job->shape.columns;
+    sample->values = memory_alloc(views.count * rows.count * sample->columns, sizeof(float), error);
+    return sample->values &&
+           probe_read(&(struct probe){job, machine}, views, rows, sample->values, error) &&
+           measure_noise(sample, noise, error);
+}
+
 static bool look(struct survey *survey, const struct job *job, const struct machine *machine,
                  struct error *error)
 {
-    size_t view_numbers[VIEWS], row_numbers[INNER_ROWS];
-    const struct index_list views = probe_spread(job->shape.frames, VIEWS, view_numbers);
-    const struct index_list rows = probe_spread(job->shape.rows, INNER_ROWS, row_numbers);
-    row_numbers[0] = 0;
-    row_numbers[rows.count - 1] = job->shape.rows - 1;
-    const struct sample sample = {
-        memory_alloc(views.count * rows.count * job->shape.columns, sizeof(float), error),
-        views.count, rows.count, job->shape.columns};
-    const bool ok = sample.values &&
-                    probe_read(&(struct probe){job, machine}, views, rows, sample.values, error) &&
-                    measure_noise(&sample, &survey->noise, error);
+    struct sample sample;
+    const bool ok = take_sample(&sample, &survey->noise, job, machine, error);
     if (ok) {
         judge_edges(survey, &sample, job);
-        survey->reach = find_reach(&sample, survey->noise, job, view_numbers);
-        survey->beyond_grid = shows_beyond_grid(&sample, survey->noise, job, row_numbers);
+        survey->reach = find_reach(&sample, survey->noise, job);
+        survey->beyond_grid = shows_beyond_grid(&sample, survey->noise, job);
     }
     survey->noise /= sqrt((double)(job->bin * job->row_bin));
     free(sample.values);
@@ -169,5 +187,30 @@ bool survey_scan(struct survey *survey, const struct job *job, const struct comm
     if (!comm_agree(comm, comm->rank > 0 || look(survey, job, machine, error), error))
         return false;
     comm_broadcast(comm, survey, sizeof *survey);
+    return true;
+}
+
+static bool look_at_sides(struct overhang *overhang, const struct job *job,
+                          const struct machine *machine, struct error *error)
+{
+    struct sample sample;
+    double noise = 0;
+    overhang->known = take_sample(&sample, &noise, job, machine, error);
+    for (size_t view = 0; overhang->known && view < sample.views; view++)
+        for (size_t side = 0; side < LENGTH_OF(overhang->sides); side++)
+            overhang->sides[side] |= holds_sample(
+                &sample, noise, view, (struct range){0, sample.rows}, edge_columns(&sample, side));
+    free(sample.values);
+    return overhang->known;
+}
+
+bool survey_overhang(struct overhang *overhang, const struct job *job, const struct comm *comm,
+                     const struct machine *machine, struct error *error)
+{
+    if (overhang->known)
+        return true;
+    if (!comm_agree(comm, comm->rank > 0 || look_at_sides(overhang, job, machine, error), error))
+        return false;
+    comm_broadcast(comm, overhang, sizeof *overhang);
     return true;
 }

@@ -1,4 +1,4 @@
-/* What a solver's defaults need to know of the data. */
+/* What the defaults need to know of the data. */
 #pragma once
 
 #include "pipeline/machine.h"
@@ -16,3 +16,15 @@ struct survey {
 /* Rank 0 looks at the scan, whose geometry is settled. Collective; the ranks agree. */
 bool survey_scan(struct survey *survey, const struct job *job, const struct comm *comm,
                  const struct machine *machine, struct error *error);
+
+/* Which of the detector's sides the sample reaches past, whatever the centre. */
+struct overhang {
+    bool known, sides[2];
+};
+
+/* Likewise, unless it is known already. Needs no grid. */
+bool survey_overhang(struct overhang *overhang, const struct job *job, const struct comm *comm,
+                     const struct machine *machine, struct error *error);
+
+/* The side that is nearer to the axis. */
+size_t survey_near_side(const struct job *job);

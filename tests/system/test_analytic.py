@@ -114,6 +114,30 @@ def test_short_scan_of_a_long_ellipse(tmp_path, beam, degrees):
     assert values.std() < 0.02
 
 
+@pytest.mark.parametrize("orbit", [PARALLEL, replace(FAN, degrees=np.arange(0, 220, 2.0))])
+def test_an_offset_axis_on_a_part_of_a_turn(tmp_path, orbit):
+    orbit = replace(orbit, center=33.5)
+    radii = np.hypot(*np.indices((48, 48)) - 23.5)
+    overhanging = reconstruct(*arguments(tmp_path, orbit), ranks=2)[10]
+    assert overhanging[radii < 13].all() and not overhanging[radii > 14].any()
+
+    # This bead lies outside that circle, and keeps away from the near edge.
+    bead = np.array([[4, -17, 0, 4, 4, 100, 0, 0.02]])
+    values = body_values(reconstruct(*arguments(tmp_path, orbit, bead)), bead)
+    assert values.mean() == pytest.approx(1, abs=0.02)
+
+    scan = arguments(tmp_path, replace(orbit, center=41))
+    assert "needs a full turn" in refusal(*scan)
+    reconstruct(*scan, "--no-circle")
+
+
+def test_an_offset_detector_may_lack_a_few_views(tmp_path):
+    orbit = replace(ORBITS["fan offset"], degrees=np.arange(0, 350, 1.0))
+    volume = reconstruct(*arguments(tmp_path, orbit))
+    assert volume.shape[1] > 48
+    assert body_values(volume).mean() == pytest.approx(1, abs=0.02)
+
+
 def test_helix_is_right_along_its_length(tmp_path):
     rod = np.array([[4, -3, 0, 15, 11, 1000, 25, 0.02]])
     volume = reconstruct(*arguments(tmp_path, HELIX, rod))
