@@ -13,7 +13,7 @@ END
 _raysum() {
     # shellcheck disable=SC2034 # _init_completion sets them all
     local cur prev words cword split
-    _init_completion -s || return
+    _init_completion -s -n : || return
 
     local command=raysum name rest
     ((cword == 1)) || command=${words[1]}
@@ -40,6 +40,7 @@ _raysum() {
     file) _filedir ;;
     folder) _filedir -d ;;
     esac
+    __ltrim_colon_completions "$cur" # bash replaces only what follows a colon in a name
 }
 
 complete -F _raysum raysum

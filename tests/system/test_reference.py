@@ -11,7 +11,7 @@ from program import succeed
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
-# Sets what bash does at a Tab, where "=" is a word of its own.
+# Sets what bash does at a Tab, where "=" and ":" are words of their own.
 PRESS_TAB = """
 source "$1"; source "$2"; COMP_LINE=$3 COMP_POINT=${#3}
 COMP_WORDS=("${@:4}") COMP_CWORD=$(($# - 4))
@@ -57,11 +57,12 @@ def complete(tmp_path):
     if not BASH_COMPLETION.exists():
         pytest.skip("needs bash-completion")
     (tmp_path / "scan 1.h5").touch()
+    (tmp_path / "12:30.h5").touch()
     (tmp_path / "hand.txt").touch()
     (tmp_path / "scratch").mkdir()
 
     def press_tab(line):
-        words = re.findall(r"=|[^ =]+", line) + [""] * line.endswith(" ")
+        words = re.findall(r"[=:]|[^ =:]+", line) + [""] * line.endswith(" ")
         bash = ["bash", "-c", PRESS_TAB, "bash", BASH_COMPLETION, built("raysum"), line, *words]
         return set(output_of(*bash, cwd=tmp_path).splitlines()) - {""}
 
@@ -98,6 +99,7 @@ def test_each_command_completes_its_own_options(complete, options_of):
         ("raysum --", {"--help", "--version"}),
         ("raysum unknown --b", set()),
         ("raysum recon sca", {"scan 1.h5"}),
+        ("raysum recon --slices 5:6 12:3", {"30.h5"}),
         ("raysum recon --overwrite sca", {"scan 1.h5"}),
         ("raysum recon --overwrite=n", {"no"}),
         ("raysum recon -- -", set()),
