@@ -43,9 +43,11 @@ def make_scan(program: str, path: Path, columns: int, rows: int, views: int) -> 
 def time_run(command: list[str]) -> Timing:
     Path("/proc/self/clear_refs").write_text("5")  # a child's peak starts from our own
     start = time.perf_counter()
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stderr is not None
-        log = process.stderr.read()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        assert process.stdout is not None
+        log = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(log)
