@@ -27,10 +27,11 @@ struct fft_shape {
     size_t count, rows, length;
 };
 
-/* Unscaled complex transforms, in place, of the lines or frames that it was created for. */
+/* Unscaled complex transforms, in place, of lines or frames like those that it was created for. */
 struct fft {
     /* Transforms the first `count`, and may change the others. */
-    bool (*run)(struct fft *fft, size_t count, enum fft_direction direction, struct error *error);
+    bool (*run)(struct fft *fft, struct complex_float *values, size_t count,
+                enum fft_direction direction, struct error *error);
     void (*destroy)(struct fft *fft);
 };
 

@@ -19,6 +19,7 @@ enum {
 
 enum {
     FBP = 1 << ALGORITHM_FBP,
+    FOURIER = 1 << ALGORITHM_FOURIER,
     CGLS = 1 << ALGORITHM_CGLS,
     TV = 1 << ALGORITHM_TV,
     DART = 1 << ALGORITHM_DART,
@@ -26,11 +27,13 @@ enum {
     SWEEPING = ADDITIVE | 1 << ALGORITHM_EM,
     BOUNDED = SWEEPING | TV,
     SOLVERS = BOUNDED | CGLS,
+    PROJECTING = SOLVERS | FBP,
     MAX_ITERATIONS = 1000000,
     MAX_BOUNDARY_RADIUS = 8,
 };
 
-const char *const algorithm_names[] = {"fbp", "sirt", "sart", "cgls", "em", "tv", "dart", NULL};
+const char *const algorithm_names[] = {"fbp", "fourier", "sirt", "sart", "cgls",
+                                       "em",  "tv",      "dart", NULL};
 
 #define FIELD(member) .field = offsetof(struct settings, member)
 #define AS(grammar) .rule.parse = value_##grammar
@@ -153,15 +156,16 @@ const struct option_spec option_table[] = {
     {"algorithm", "NAME", AMONG(word, algorithm_names), FIELD(algorithm), GROUP_METHOD, RECON,
      "how to reconstruct"},
     {"filter", "NAME", AMONG(filter, window_names), FIELD(filter), GROUP_METHOD, RECON,
-     "a file with the filter's response, or a window, by default the first", .algorithms = FBP},
+     "a file with the filter's response, or a window, by default the first",
+     .algorithms = FBP | FOURIER},
     {"interpolation", "KIND", WORDS("linear", "nearest"), FIELD(method.nearest), GROUP_METHOD,
      RECON, "how FBP reads between the detector's pixels", .algorithms = FBP},
     {"squared-weights", NULL, AS(flag), FIELD(method.squared_weights), GROUP_METHOD, PROJECT,
      "write each ray's sum of squared weights, in place of its line integral"},
     {"pixel-samples", "N", UP_TO(count, MAX_SAMPLES), FIELD(method.samples.pixel), GROUP_METHOD,
-     STREAMING, "take the mean over N x N rays in each pixel"},
+     STREAMING, "take the mean over N x N rays in each pixel", .algorithms = PROJECTING},
     {"voxel-samples", "N", UP_TO(count, MAX_SAMPLES), FIELD(method.samples.voxel), GROUP_METHOD,
-     STREAMING, "take the mean over N x N x N points in each voxel"},
+     STREAMING, "take the mean over N x N x N points in each voxel", .algorithms = PROJECTING},
 
     {"iterations", "N", UP_TO(count, MAX_ITERATIONS), FIELD(solver.iterations), GROUP_SOLVER, RECON,
      "passes over all views; for DART, rounds", .algorithms = SOLVERS},
@@ -268,9 +272,10 @@ const struct option_spec option_table[] = {
     {"device", "NAME", WORDS("auto", "cpu", "cuda"), FIELD(machine.device), GROUP_MACHINE,
      STREAMING | BENCH | HOLOGRAM, "where to compute"},
     {"precision", "NAME", WORDS("", "half", "single", "fixed16"), FIELD(machine.precision),
-     GROUP_MACHINE, STREAMING | BENCH, "the projector's precision, by default half on a GPU"},
+     GROUP_MACHINE, STREAMING | BENCH, "the projector's precision, by default half on a GPU",
+     .algorithms = PROJECTING},
     {"kernel", "NAME", AS(text), FIELD(machine.kernel), GROUP_MACHINE, STREAMING | BENCH,
-     "the projector's kernel (default: the device's fastest)"},
+     "the projector's kernel (default: the device's fastest)", .algorithms = PROJECTING},
     {"split", "HOW", AMONG(split, ((const char *const[]){"auto", "slab", "angle", NULL})),
      FIELD(machine.split), GROUP_MACHINE, STREAMING,
      "ranks in a grid of slabs by ranges of views, as 8x4, or all along one of its sides"},

@@ -117,7 +117,7 @@ static bool draw_centers(struct run *run, const struct invocation *invocation, c
                                          .config = run->target.config,
                                          .picture_only = true};
     struct variation *variation = variation_create(invocation, NULL, error);
-    if (variation)
+    if (variation && job_iterates(&run->job))
         variation->base.algorithm = ALGORITHM_FBP; /* a solver would take minutes a value */
     bool ok = variation && variation_about_center(variation, &run->job, run->doubt.guess, error) &&
               (run->comm->rank > 0 || output_check(&target, error));

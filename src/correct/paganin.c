@@ -145,9 +145,9 @@ static bool filter_batch(const struct paganin *paganin, struct frame_batch batch
     const size_t end_row = size_min(batch.first_row + batch.rows + batch.halo, paganin->spec.rows);
     const struct extent frames = {size_divide_up(batch.views, 2), batch.height, batch.width};
     return map_expose(backend, &(struct expose_map){batch, kept, end_row - 1}, frames, error) &&
-           paganin->fft->run(paganin->fft, frames.planes, FFT_FORWARD, error) &&
+           paganin->fft->run(paganin->fft, batch.frames, frames.planes, FFT_FORWARD, error) &&
            map_damp(backend, &(struct damp_map){batch, paganin->gains}, frames, error) &&
-           paganin->fft->run(paganin->fft, frames.planes, FFT_INVERSE, error) &&
+           paganin->fft->run(paganin->fft, batch.frames, frames.planes, FFT_INVERSE, error) &&
            map_retrieve(backend, &(struct retrieve_map){batch, kept.columns, attenuation},
                         (struct extent){batch.views, batch.rows, kept.columns}, error);
 }

@@ -11,20 +11,19 @@ enum { STRIP_COLUMNS = 8, DIRECTIONS = 2 };
 struct cpu_fft {
     struct fft fft;
     fftwf_plan line_plans[DIRECTIONS], strip_plans[DIRECTIONS];
-    fftwf_complex *values;
     struct fft_shape shape;
     size_t threads;
 };
 
-static bool run(struct fft *interface, size_t count, enum fft_direction direction,
-                struct error *error)
+static bool run(struct fft *interface, struct complex_float *first, size_t count,
+                enum fft_direction direction, struct error *error)
 {
     (void)error;
     const struct cpu_fft *fft = (const struct cpu_fft *)interface;
     const size_t rows = fft->shape.rows, length = fft->shape.length;
 #pragma omp parallel for schedule(static) num_threads((int)fft->threads)
     for (size_t line = 0; line < count * rows; line++) {
-        fftwf_complex *values = fft->values + line * length;
+        fftwf_complex *values = (fftwf_complex *)first + line * length;
         fftwf_execute_dft(fft->line_plans[direction], values, values);
     }
     if (rows == 1)
@@ -32,7 +31,7 @@ static bool run(struct fft *interface, size_t count, enum fft_direction directio
 #pragma omp parallel for collapse(2) schedule(static) num_threads((int)fft->threads)
     for (size_t frame = 0; frame < count; frame++)
         for (size_t column = 0; column < length; column += STRIP_COLUMNS) {
-            fftwf_complex *values = fft->values + frame * rows * length + column;
+            fftwf_complex *values = (fftwf_complex *)first + frame * rows * length + column;
             fftwf_execute_dft(fft->strip_plans[direction], values, values);
         }
     return true;
@@ -55,8 +54,7 @@ struct fft *cpu_fft_create(struct complex_float *values, struct fft_shape shape,
     if (!fft)
         return NULL;
     fftwf_complex *first = (fftwf_complex *)values;
-    *fft = (struct cpu_fft){
-        .fft = {run, destroy}, .values = first, .shape = shape, .threads = threads};
+    *fft = (struct cpu_fft){.fft = {run, destroy}, .shape = shape, .threads = threads};
     const int rows = (int)shape.rows, length = (int)shape.length;
     /* A plan chosen by timing would round differently from rank to rank. */
     for (size_t direction = 0; direction < DIRECTIONS; direction++) {

@@ -6,13 +6,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A rare formula stays out of line, so that it does not slow the loop that may need it. */
+/* A rare or large formula is outlined, so that it does not slow the loop that calls it. */
 #ifdef __CUDACC__
 #define FORMULA static inline __host__ __device__
-#define RARE_FORMULA static __noinline__ __host__ __device__
+#define OUTLINED_FORMULA static __noinline__ __attribute__((unused)) __host__ __device__
 #else
 #define FORMULA static inline
-#define RARE_FORMULA static __attribute__((noinline, unused))
+#define OUTLINED_FORMULA static __attribute__((noinline, unused))
+#endif
+
+#if defined __CUDA_ARCH__
+#define UNROLLED _Pragma("unroll")
+#elif defined __CUDACC__
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
 /* Adds to a counter that other threads share. */

@@ -12,6 +12,7 @@
 #include "formula/diffract.h"
 #include "formula/discrete.h"
 #include "formula/fixed16.h"
+#include "formula/gridding.h"
 #include "formula/inspect.h"
 #include "formula/layers.h"
 #include "formula/noise.h"
@@ -30,6 +31,7 @@
     X(enlist) X(median) X(unsort) X(unrest) X(total) X(excess) X(mark) X(bridge) X(level) \
     X(analyze) X(coarsen) X(destripe) X(keep) X(expose) X(damp) X(retrieve) \
     X(weigh) X(gather) X(resample) X(pad) X(respond) X(crop) \
+    X(wind) X(shape) X(spread) X(harvest) \
     X(blit) X(squared_weights) \
     X(bound) X(encode) X(add_codes) X(decode) \
     X(combine) X(invert) X(advance) X(ratio) X(lift) X(encircle) \

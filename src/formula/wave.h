@@ -5,14 +5,6 @@
 
 #define WAVE_TURN 6.283185307179586
 
-#if defined __CUDA_ARCH__
-#define WAVE_UNROLLED _Pragma("unroll")
-#elif defined __CUDACC__
-#define WAVE_UNROLLED
-#else
-#define WAVE_UNROLLED _Pragma("GCC unroll 16")
-#endif
-
 /* The pixels of a row that share one distance in double precision. */
 enum { WAVE_RUN = 16 };
 
@@ -95,7 +87,7 @@ FORMULA double wave_fraction(double turns)
     do {                                                                                           \
         const type angle = (fraction) * (type)(WAVE_TURN / 4), square = angle * angle;             \
         type c = 1, s = 1;                                                                         \
-        WAVE_UNROLLED for (int n = 2 * (terms); n > 0; n -= 2)                                     \
+        UNROLLED for (int n = 2 * (terms); n > 0; n -= 2)                                          \
         {                                                                                          \
             c = 1 - c * (square * (type)(1.0 / (n * (n - 1))));                                    \
             s = 1 - s * (square * (type)(1.0 / (n * (n + 1))));                                    \
@@ -198,7 +190,7 @@ FORMULA void wave_add_run(const struct wave_plane *plane, const struct wave_sour
     step_real *= 1 + growth, step_imaginary *= 1 + growth;
 
     const int first = wave_first_column(source, dy) - column, end = source->box.right - column;
-    WAVE_UNROLLED
+    UNROLLED
     for (int i = 0; i < WAVE_RUN; i++) {
         const float lit = covered ? 1 : (float)wave_within(i, first, end);
         reals[i * stride] += lit * real;

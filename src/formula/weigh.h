@@ -91,6 +91,19 @@ FORMULA float pixel_weight(const struct line_source *source, size_t index, size_
     return weight * inverse_root(1 + across * across + up * up);
 }
 
+/* The formula of a map that has a line_source, from its value at a view, row and column. */
+#define LINE_LOADER(name, value_at)                                                                \
+    FORMULA void name##_at(const struct name##_map *map, size_t plane, size_t line, size_t column) \
+    {                                                                                              \
+        (void)plane;                                                                               \
+        const struct line_batch batch = map->source.batch;                                         \
+        const struct line_place place = line_place_of(batch, line);                                \
+        const size_t row = map->source.first_row + place.row;                                      \
+        const struct complex_float pair = {value_at(map, place.view, row, column),                 \
+                                           value_at(map, place.view + place.paired, row, column)}; \
+        batch.lines[line * batch.length + column] = pair;                                          \
+    }
+
 /* Extent: 1, lines, columns. For a real detector that is level already. */
 struct gather_map {
     struct line_source source;
@@ -105,16 +118,7 @@ FORMULA float gathered(const struct gather_map *map, size_t view, size_t row, si
            pixel_weight(&map->source, view, row, column);
 }
 
-FORMULA void gather_at(const struct gather_map *map, size_t plane, size_t line, size_t column)
-{
-    (void)plane;
-    const struct line_batch batch = map->source.batch;
-    const struct line_place place = line_place_of(batch, line);
-    const size_t row = map->source.first_row + place.row;
-    const struct complex_float pair = {gathered(map, place.view, row, column),
-                                       gathered(map, place.view + place.paired, row, column)};
-    batch.lines[line * batch.length + column] = pair;
-}
+LINE_LOADER(gather, gathered)
 
 /* Extent: 1, lines, columns. For any other detector. Its edge values go on past its edges. */
 struct resample_map {
@@ -194,13 +198,4 @@ FORMULA float resampled(const struct resample_map *map, size_t view, size_t row,
     return sum * (float)step * pixel_weight(&map->source, view, row, column);
 }
 
-FORMULA void resample_at(const struct resample_map *map, size_t plane, size_t line, size_t column)
-{
-    (void)plane;
-    const struct line_batch batch = map->source.batch;
-    const struct line_place place = line_place_of(batch, line);
-    const size_t row = map->source.first_row + place.row;
-    const struct complex_float pair = {resampled(map, place.view, row, column),
-                                       resampled(map, place.view + place.paired, row, column)};
-    batch.lines[line * batch.length + column] = pair;
-}
+LINE_LOADER(resample, resampled)

@@ -9,7 +9,6 @@ struct gpu_fft {
     struct fft fft;
     const struct gpu *gpu;
     cufftHandle plan;
-    cufftComplex *lines;
 };
 
 static bool check(cufftResult status, const char *action, struct error *error)
@@ -18,14 +17,15 @@ static bool check(cufftResult status, const char *action, struct error *error)
            FAILURE(error, "cuFFT failed to %s a transform: status %d", action, (int)status);
 }
 
-static bool run(struct fft *interface, size_t count, enum fft_direction direction,
-                struct error *error)
+static bool run(struct fft *interface, struct complex_float *values, size_t count,
+                enum fft_direction direction, struct error *error)
 {
     (void)count;
     const struct gpu_fft *fft = (struct gpu_fft *)interface;
+    cufftComplex *lines = (cufftComplex *)values;
     const int sign = direction == FFT_FORWARD ? CUFFT_FORWARD : CUFFT_INVERSE;
     return gpu_enter(fft->gpu, error) &&
-           check(cufftExecC2C(fft->plan, fft->lines, fft->lines, sign), "run", error);
+           check(cufftExecC2C(fft->plan, lines, lines, sign), "run", error);
 }
 
 static void destroy(struct fft *interface)
@@ -38,11 +38,11 @@ static void destroy(struct fft *interface)
 struct fft *gpu_fft_create(struct backend *backend, struct complex_float *values,
                            struct fft_shape shape, struct error *error)
 {
+    (void)values;
     struct gpu_fft *fft = memory_alloc(1, sizeof *fft, error);
     if (!fft)
         return NULL;
-    *fft = (struct gpu_fft){
-        .fft = {run, destroy}, .gpu = (struct gpu *)backend, .lines = (cufftComplex *)values};
+    *fft = (struct gpu_fft){.fft = {run, destroy}, .gpu = (struct gpu *)backend};
     int sides[] = {(int)shape.rows, (int)shape.length};
     const int rank = shape.rows > 1 ? 2 : 1;
     if (gpu_enter(fft->gpu, error) &&

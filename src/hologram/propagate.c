@@ -32,9 +32,10 @@ static bool filter(struct backend *backend, struct propagate_map map, struct com
     struct fft *fft =
         map.spectrum ? backend->ops->fft_create(backend, map.spectrum, shape, error) : NULL;
     const bool ok =
-        fft && fft->run(fft, 1, FFT_FORWARD, error) &&
+        fft && fft->run(fft, map.spectrum, 1, FFT_FORWARD, error) &&
         map_propagate(backend, &map, (struct extent){1, map.rows, map.columns}, error) &&
-        fft->run(fft, 1, FFT_INVERSE, error) && backend->ops->finish(backend, error) &&
+        fft->run(fft, map.spectrum, 1, FFT_INVERSE, error) &&
+        backend->ops->finish(backend, error) &&
         backend->ops->copy(backend, values, map.spectrum, padded_bytes(shape), error);
     if (fft)
         fft->destroy(fft);

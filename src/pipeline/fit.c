@@ -224,11 +224,12 @@ static struct cuts largest_cuts(const struct job *job, const struct machine *mac
                          : method->planar          ? machine->backend->stack_slices
                                                    : SPATIAL_PLANES;
     const size_t slab = size_divide_up(method->planes, ranks.slabs);
+    const size_t block =
+        size_min(asked ? asked : usual, method->most_planes ? method->most_planes : slab);
     const size_t band_pixels = on_gpu(machine) ? GPU_BAND_PIXELS : CPU_BAND_PIXELS;
     const size_t row_pixels = job->shape.frames * job->shape.columns * job->row_bin;
     struct cuts cuts = {.ranks = ranks,
-                        .block_planes =
-                            method->coupled ? slab : size_min(asked ? asked : usual, slab),
+                        .block_planes = method->coupled ? slab : size_min(block, slab),
                         .band_rows = size_max(band_pixels / row_pixels, 1)};
     cuts.chunk_frames = cuts.kept_frames =
         fewer_frames(job->shape.frames, ranks.view_ranges, method);

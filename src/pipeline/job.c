@@ -73,7 +73,8 @@ bool job_open(struct job *job, const struct comm *comm, enum task task,
 
 bool job_iterates(const struct job *job)
 {
-    return job->settings->algorithm != ALGORITHM_FBP;
+    const enum algorithm algorithm = job->settings->algorithm;
+    return algorithm != ALGORITHM_FBP && algorithm != ALGORITHM_FOURIER;
 }
 
 bool job_define(struct job *job, const struct comm *comm, const struct machine *machine,

@@ -57,6 +57,7 @@ static bool describe_fbp(struct job *job, struct fbp_request *request, struct er
         .samples = settings->method.samples,
         .nearest = settings->method.nearest,
         .fixed16 = settings->machine.precision == PRECISION_FIXED16,
+        .fourier = settings->algorithm == ALGORITHM_FOURIER,
     };
     return read_window(job, &request->window, error);
 }

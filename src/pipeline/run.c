@@ -79,8 +79,9 @@ static bool make_room_for_residuals(struct run *run, struct error *error)
 static struct machine_settings wanted_machine(const struct settings *settings)
 {
     struct machine_settings wanted = settings->machine;
-    /* Rounding costs conjugate gradients their conjugacy. */
-    if (settings->algorithm == ALGORITHM_CGLS && wanted.precision == PRECISION_AUTO)
+    /* Rounding costs conjugate gradients their conjugacy, and gridding knows only floats. */
+    if ((settings->algorithm == ALGORITHM_CGLS || settings->algorithm == ALGORITHM_FOURIER) &&
+        wanted.precision == PRECISION_AUTO)
         wanted.precision = PRECISION_SINGLE;
     return wanted;
 }

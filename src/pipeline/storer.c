@@ -25,8 +25,10 @@ bool storer_create(struct storer *storer, const struct method *method, const str
 {
     *storer = (struct storer){
         .backend = backend, .plan = plan, .sink = sink, .nx = method->nx, .ny = method->ny};
+    /* Pinning takes long enough to show in a run of one slice. */
     storer->staging = backend->ops->alloc(
-        backend, MEMORY_STAGING, plan->movers * piece_values(storer) * sizeof(float), error);
+        backend, MEMORY_STAGING,
+        size_min(plan->movers, plan->limits.planes) * piece_values(storer) * sizeof(float), error);
     return storer->staging;
 }
 

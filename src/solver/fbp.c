@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "solver/fixed16.h"
+#include "solver/gridding.h"
 
 #include <stdlib.h>
 
@@ -16,9 +17,12 @@ struct fbp_run {
     struct backend *backend;
     const struct team *team;
     struct filter *filter;
-    struct fixed16 *fixed16; /* if asked for, in place of the next two */
+    float *filtered; /* unless fixed16 keeps them */
+
+    /* One of these back projects. */
     struct xray *xray;
-    float *filtered;
+    struct gridding *gridding;
+    struct fixed16 *fixed16;
 };
 
 static const struct fbp_design *design_of(const struct method *method)
@@ -70,8 +74,9 @@ static size_t bytes(const struct method *method, const struct backend *backend,
     const struct filter_spec filter = filter_spec_of(design, most);
     if (design->request.fixed16)
         return filter_bytes(backend, &filter) + fixed16_bytes(design, limits);
-    return filter_bytes(backend, &filter) + xray_bytes(backend, &design->setup, false, most) +
-           most.views * most.rows * most.columns * sizeof(float);
+    return filter_bytes(backend, &filter) + most.views * most.rows * most.columns * sizeof(float) +
+           (design->request.fourier ? gridding_bytes(design, backend, limits)
+                                    : xray_bytes(backend, &design->setup, false, most));
 }
 
 static size_t voxel_count(const struct fbp_design *design, struct range planes)
@@ -115,7 +120,8 @@ static bool take(struct method_run *run, const struct chunk *chunk, const float 
         return kept && filter_apply(fbp->filter, &views, rows, kept, error);
     }
     return filter_apply(fbp->filter, &views, rows, fbp->filtered, error) &&
-           back_project(fbp, chunk, rows, result, error);
+           (fbp->gridding ? gridding_take(fbp->gridding, chunk, fbp->filtered, error)
+                          : back_project(fbp, chunk, rows, result, error));
 }
 
 static bool finish(struct method_run *run, struct range planes, float *result, struct error *error)
@@ -123,6 +129,8 @@ static bool finish(struct method_run *run, struct range planes, float *result, s
     const struct fbp_run *fbp = (const struct fbp_run *)run;
     if (fbp->fixed16)
         return fixed16_finish(fbp->fixed16, fbp->team, planes, result, error);
+    if (fbp->gridding && !gridding_finish(fbp->gridding, range_length(planes), result, error))
+        return false;
     return method_sum_ranks(fbp->backend, fbp->team, result, voxel_count(fbp->design, planes),
                             error);
 }
@@ -131,13 +139,15 @@ static void destroy_run(struct method_run *run)
 {
     struct fbp_run *fbp = (struct fbp_run *)run;
     fixed16_destroy(fbp->fixed16);
+    gridding_destroy(fbp->gridding);
     xray_destroy(fbp->xray);
     filter_destroy(fbp->filter);
     backend_release(fbp->backend, fbp->filtered);
     free(fbp);
 }
 
-static bool set_up(struct fbp_run *fbp, const struct method_limits *limits, struct error *error)
+static bool set_up(struct fbp_run *fbp, const struct method *method,
+                   const struct method_limits *limits, struct error *error)
 {
     const struct fbp_design *design = fbp->design;
     const struct projection_size most = most_of(design, limits);
@@ -148,12 +158,21 @@ static bool set_up(struct fbp_run *fbp, const struct method_limits *limits, stru
         fbp->run.kernel = "fixed16";
         return (fbp->fixed16 = fixed16_create(design, fbp->backend, limits, error));
     }
+    fbp->filtered =
+        backend_alloc(fbp->backend, most.views * most.rows * most.columns, sizeof(float), error);
+    if (!fbp->filtered)
+        return false;
+    if (design->request.fourier) {
+        const struct range views =
+            method_frames(method, design->filtered.view_count, fbp->team->view_ranges.rank,
+                          limits->ranks.view_ranges);
+        fbp->run.kernel = "gridding";
+        return (fbp->gridding = gridding_create(design, fbp->backend, limits, views, error));
+    }
     if (!(fbp->xray = xray_create(fbp->backend, &design->setup, false, most, error)))
         return false;
     fbp->run.kernel = xray_kernel(fbp->xray);
-    fbp->filtered =
-        backend_alloc(fbp->backend, most.views * most.rows * most.columns, sizeof(float), error);
-    return fbp->filtered;
+    return true;
 }
 
 static struct method_run *start(const struct method *method, struct backend *backend,
@@ -167,7 +186,7 @@ static struct method_run *start(const struct method *method, struct backend *bac
                             .design = design_of(method),
                             .backend = backend,
                             .team = team};
-    if (set_up(fbp, limits, error))
+    if (set_up(fbp, method, limits, error))
         return &fbp->run;
     destroy_run(&fbp->run);
     return NULL;
@@ -193,6 +212,7 @@ struct method *fbp_method(const struct fbp_request *request, struct error *error
                                   .nx = range_length(request->box.x),
                                   .planar = fbp->design.setup.planar,
                                   .frame_multiple = 2,
+                                  .most_planes = request->fourier ? GRIDDED_SLICES : 0,
                                   .rows_needed = rows_needed,
                                   .bytes = bytes,
                                   .start = start,

@@ -16,6 +16,7 @@ struct fbp_request {
     struct window_shape window;
     struct supersampling samples;
     bool nearest, fixed16;
+    bool fourier; /* back project by gridding, which excludes the three above */
 };
 
 /* Copies the request, but what that points to must outlast the method. Refuses a scan that no

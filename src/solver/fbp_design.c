@@ -23,12 +23,35 @@ static bool check_request(const struct fbp_request *request, struct error *error
     return true;
 }
 
+static bool is_upright_parallel(const struct fbp_design *design)
+{
+    return design->request.geometry->beam == BEAM_PARALLEL && design->rebinning.planar;
+}
+
+static bool check_fourier(const struct fbp_design *design, struct error *error)
+{
+    const struct fbp_request *request = &design->request;
+    if (!request->fourier)
+        return true;
+    if (!is_upright_parallel(design))
+        return BAD_INPUT(error,
+                         "--algorithm fourier needs a parallel beam with no tilt or pitch, and "
+                         "this is a %s; use --algorithm fbp",
+                         trajectory_name(request->trajectory));
+    const double pixels =
+        request->grid.voxel / vec3_length(design->rebinning.level.views->column_step);
+    return pixels <= GRIDDING_WIDEST_VOXEL ||
+           BAD_INPUT(error,
+                     "--algorithm fourier takes voxels up to %d pixels wide, not %.3g; use --bin",
+                     GRIDDING_WIDEST_VOXEL, pixels);
+}
+
 static bool check_fixed16(const struct fbp_design *design, struct error *error)
 {
     const struct fbp_request *request = &design->request;
     if (!request->fixed16)
         return true;
-    if (request->geometry->beam != BEAM_PARALLEL || !design->rebinning.planar)
+    if (!is_upright_parallel(design))
         return BAD_INPUT(error,
                          "--precision fixed16 needs a parallel beam with no tilt or pitch, and "
                          "this is a %s; use --precision single",
@@ -123,7 +146,7 @@ static struct reach reach_of(const struct fbp_design *design, const struct box *
                                                 fabs(axis - request->trajectory->orbit.axis));
         reach.least_depth = fmin(reach.least_depth, middle - swing);
     }
-    reach.columns += request->samples.pixel > 1;
+    reach.columns += request->fourier ? GRIDDING_MARGIN : request->samples.pixel > 1;
     return reach;
 }
 
@@ -188,8 +211,8 @@ bool fbp_design_create(struct fbp_design *design, const struct fbp_request *requ
     return check_request(request, error) &&
            rebinning_create(&design->rebinning, request->geometry, request->trajectory,
                             &request->grid, request->samples.voxel, error) &&
-           check_fixed16(design, error) && follow_helix(design, error) &&
-           weigh_views(design, error) && extend_rows(design, error);
+           check_fixed16(design, error) && check_fourier(design, error) &&
+           follow_helix(design, error) && weigh_views(design, error) && extend_rows(design, error);
 }
 
 void fbp_design_destroy(struct fbp_design *design)

@@ -4,6 +4,10 @@
 #include "solver/fbp.h"
 #include "solver/filter.h"
 
+/* In columns: how far gridding interpolates, and the voxel past which its cells have too many
+ * aliases to gather. */
+enum { GRIDDING_MARGIN = 16, GRIDDING_WIDEST_VOXEL = 16 };
+
 /* It points into itself, so it must stay where it was created. */
 struct fbp_design {
     struct fbp_request request;

@@ -180,9 +180,9 @@ static bool convolve_rows(const struct filter *filter, struct line_batch batch, 
     const struct respond_map respond = {batch, filter->response};
     const struct crop_map crop = {batch, start, layout.columns, filtered};
     return map_pad(backend, &pad, (struct extent){1, count, layout.length - columns}, error) &&
-           filter->fft->run(filter->fft, count, FFT_FORWARD, error) &&
+           filter->fft->run(filter->fft, batch.lines, count, FFT_FORWARD, error) &&
            map_respond(backend, &respond, (struct extent){1, count, layout.length}, error) &&
-           filter->fft->run(filter->fft, count, FFT_INVERSE, error) &&
+           filter->fft->run(filter->fft, batch.lines, count, FFT_INVERSE, error) &&
            map_crop(backend, &crop, (struct extent){1, count, layout.columns}, error);
 }
 

@@ -58,6 +58,7 @@ struct method {
     size_t planes, ny, nx;   /* of the result */
     bool planar;             /* each plane rests on its own rows, the same in every frame */
     size_t frame_multiple;   /* chunks and ranges of frames start at a multiple of this */
+    size_t most_planes;      /* in a block; 0 for any number */
     size_t margins[2];       /* planes before and after those that are written */
     bool coupled;            /* the planes depend on each other, so a slab is one block */
     size_t iterations, sums; /* 0 unless it iterates; then also the sums over ranks in each one */

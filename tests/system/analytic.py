@@ -63,7 +63,7 @@ def write_scan(path, frames, degrees, flats=None, darks=None, **storage):
     return path
 
 
-def reference_fbp(rows, degrees, x, y, length, window=np.ones_like):
+def reference_fbp(rows, degrees, x, y, length, window=np.ones_like, interpolate=np.interp):
     """The values at points (x, y) from rows[view][column], evenly spread about the middle."""
     columns = rows.shape[1]
     before = (length - columns) // 2
@@ -76,7 +76,7 @@ def reference_fbp(rows, degrees, x, y, length, window=np.ones_like):
     places = np.arange(length) - before - (columns - 1) / 2
     total = 0
     for angle, row in zip(np.radians(degrees), filtered, strict=True):
-        total += np.interp(x * np.cos(angle) + y * np.sin(angle), places, row)
+        total += interpolate(x * np.cos(angle) + y * np.sin(angle), places, row)
     return total * np.pi / len(degrees)
 
 

@@ -39,9 +39,10 @@ def phantom_scan(folder, degrees, columns, center=None, radius=None, rows=1):
 @pytest.mark.parametrize("form", ANGLES)
 def test_phantom_for_each_form_of_angles(tmp_path, form, columns):
     scan = phantom_scan(tmp_path, ANGLES[form], columns)
-    volume = reconstruct(scan, "--center", (columns - 1) / 2)
-    assert volume.shape == (1, columns, columns)
-    assert_shows_phantom(volume[0], columns / 2)
+    for algorithm in ("fbp", "fourier"):
+        volume = reconstruct(scan, "--center", (columns - 1) / 2, "--algorithm", algorithm)
+        assert volume.shape == (1, columns, columns)
+        assert_shows_phantom(volume[0], columns / 2)
 
 
 @pytest.mark.parametrize("columns", [128, 129])

@@ -2,10 +2,8 @@
  * the attribute that selects the instructions. */
 #pragma once
 
-#include <math.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "formula/formula.h"
+
 #include <string.h>
 
 #if LANES == 16
@@ -20,7 +18,6 @@
 
 #define OUTLINE static __attribute__((noinline)) TARGET
 #define INLINE static inline __attribute__((always_inline)) TARGET
-#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t ints __attribute__((vector_size(LANES * sizeof(int32_t))));

@@ -5,6 +5,7 @@
 
 enum algorithm {
     ALGORITHM_FBP,
+    ALGORITHM_FOURIER,
     ALGORITHM_SIRT,
     ALGORITHM_SART,
     ALGORITHM_CGLS,
