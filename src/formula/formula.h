@@ -9,10 +9,10 @@
 /* A rare or large formula is outlined, so that it does not slow the loop that calls it. */
 #ifdef __CUDACC__
 #define FORMULA static inline __host__ __device__
-#define OUTLINED_FORMULA static __noinline__ __attribute__((unused)) __host__ __device__
+#define RARE_FORMULA static __noinline__ __attribute__((unused)) __host__ __device__
 #else
 #define FORMULA static inline
-#define OUTLINED_FORMULA static __attribute__((noinline, unused))
+#define RARE_FORMULA static __attribute__((noinline, unused))
 #endif
 
 #if defined __CUDA_ARCH__

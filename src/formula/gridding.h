@@ -175,12 +175,12 @@ FORMULA struct complex_float *grid_cell(struct grids grids, size_t pair, int row
            column;
 }
 
-/* Cells near the origin meet the most spokes. So the rows are taken in interleaved sets, which
- * are equal work, and of which an early one has row 0. */
-enum { ROW_SETS = 32, ROWS_BEFORE_ORIGIN = 4 };
+/* Cells near the origin meet the most spokes. So bands of rows, whose samples stay in the cache,
+ * are dealt into sets of about equal work, and the first set has the origin. */
+enum { BAND_SETS = 32, BAND_ROWS = 16 };
 
-/* Extent: ROW_SETS, rows / ROW_SETS rounded up, columns. Each cell gathers the blobs that cover it.
- */
+/* Extent: BAND_SETS, as many bands' rows as each set needs, columns. Each cell gathers the blobs
+ * that cover it. */
 struct spread_map {
     struct wheel wheel;
     struct spoke_samples samples;
@@ -249,13 +249,13 @@ FORMULA void gather_cell(const struct spread_map *map, int row, int column, int 
 }
 
 /* With a constant count of quads, the sums stay in registers. */
-OUTLINED_FORMULA void spread_at(const struct spread_map *map, size_t set, size_t index,
-                                size_t column)
+RARE_FORMULA void spread_at(const struct spread_map *map, size_t set, size_t index, size_t column)
 {
-    const int shifted = (int)(index * ROW_SETS + set), rows = map->grids.rows;
+    const size_t band = index / BAND_ROWS * BAND_SETS + set;
+    const int shifted = (int)(band * BAND_ROWS + index % BAND_ROWS), rows = map->grids.rows;
     if (shifted >= rows)
         return;
-    const int row = shifted - ROWS_BEFORE_ORIGIN + (shifted < ROWS_BEFORE_ORIGIN ? rows : 0);
+    const int row = shifted - BAND_ROWS / 2 + (shifted < BAND_ROWS / 2 ? rows : 0);
     if (map->samples.quads_each == 1)
         gather_cell(map, row, (int)column, 1);
     else if (map->samples.quads_each == 2)

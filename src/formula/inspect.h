@@ -43,7 +43,7 @@ FORMULA struct neighbour find_lively(const struct readout *readout, struct site 
 }
 
 /* A still pixel is stuck if it lies between lively ones, and well outside their range. */
-OUTLINED_FORMULA float unstick(const struct attenuate_map *map, struct site site, float value)
+RARE_FORMULA float unstick(const struct attenuate_map *map, struct site site, float value)
 {
     const struct readout *readout = &map->readout;
     const struct neighbour left = find_lively(readout, site, -1);

@@ -75,7 +75,7 @@ FORMULA float relight_pixel(const struct inspect_map *map, struct site site, str
                         : record_fate(&map->plain, site, PIXEL_REPAIRED, value);
 }
 
-OUTLINED_FORMULA void relight_bins(const struct inspect_map *map, size_t view, size_t row)
+RARE_FORMULA void relight_bins(const struct inspect_map *map, size_t view, size_t row)
 {
     const struct attenuate_map *plain = &map->plain;
     const struct site corner = bin_corner(plain, view, row, 0);

@@ -187,7 +187,8 @@ bool gridding_finish(struct gridding *gridding, size_t slices, float *result, st
                                 (uint32_t)gridding_sectors(views)};
     const struct spread_map spread = {wheel, samples_from(gridding, 0, slices), grids,
                                       shape->reach_x, shape->reach_y};
-    const struct extent cells = {ROW_SETS, size_divide_up(shape->rows, ROW_SETS), shape->columns};
+    const size_t bands_a_set = size_divide_up(shape->rows, (size_t)BAND_SETS * BAND_ROWS);
+    const struct extent cells = {BAND_SETS, bands_a_set * BAND_ROWS, shape->columns};
     bool ok = map_spread(backend, &spread, cells, error);
 
     struct harvest_map harvest = {.grid = grids,
