@@ -1,6 +1,6 @@
 #include "cpu/maps.h"
 
-#include "base/sizes.h"
+#include "cpu/attenuate.h"
 
 /* Long rows are cut up, so that an extent of one row still has work for every thread. */
 enum { RUN_COLUMNS = 8192 };
@@ -20,13 +20,19 @@ MAPS(MAP_RUN)
 #define MAP_RUN_ENTRY(name) run_##name,
 static run_function *const RUNS[] = {MAPS(MAP_RUN_ENTRY)};
 
+static void run_attenuate_at_once(const void *map, size_t view, size_t row, struct range columns)
+{
+    cpu_attenuate(map, view, row, columns);
+}
+
 void cpu_map(enum map_kind kind, const void *map, struct extent extent, size_t threads)
 {
+    run_function *const function = kind == MAP_attenuate ? run_attenuate_at_once : RUNS[kind];
     const size_t runs = size_divide_up(extent.columns, RUN_COLUMNS);
     const struct range columns = {0, extent.columns};
 #pragma omp parallel for collapse(3) schedule(static) num_threads((int)threads)
     for (size_t plane = 0; plane < extent.planes; plane++)
         for (size_t row = 0; row < extent.rows; row++)
             for (size_t run = 0; run < runs; run++)
-                RUNS[kind](map, plane, row, range_piece(columns, run, RUN_COLUMNS));
+                function(map, plane, row, range_piece(columns, run, RUN_COLUMNS));
 }

@@ -9,10 +9,24 @@
 
 enum { QUAD = 4, MOST_QUADS = 4, GRIDDED_SLICES = QUAD * MOST_QUADS };
 
-/* One sample of four slices. Aligned, so that it is one load. */
+/* One sample of four slices: one load on a GPU, and one register on a CPU. */
 struct __attribute__((aligned(16))) quad {
+#ifdef __CUDACC__
     float values[QUAD];
+#else
+    float values __attribute__((vector_size(QUAD * sizeof(float))));
+#endif
 };
+
+FORMULA void quad_add(struct quad *sum, float weight, struct quad quad)
+{
+#ifdef __CUDACC__
+    for (int lane = 0; lane < QUAD; lane++)
+        sum->values[lane] += weight * quad.values[lane];
+#else
+    sum->values += weight * quad.values;
+#endif
+}
 
 /* In cells. */
 #define BLOB_RADIUS 2.5F
@@ -28,13 +42,15 @@ FORMULA float blob_coefficient(int power)
     return coefficients[power - 1];
 }
 
+/* The odd and the even powers are two short chains, which a CPU runs side by side. */
 FORMULA float blob(float q)
 {
-    float sum = 0;
-    UNROLLED
-    for (int power = BLOB_DEGREE; power > 0; power--)
-        sum = (sum + blob_coefficient(power)) * q;
-    return sum;
+    const float square = q * q;
+    const float odd =
+        (blob_coefficient(5) * square + blob_coefficient(3)) * square + blob_coefficient(1);
+    const float even =
+        (blob_coefficient(6) * square + blob_coefficient(4)) * square + blob_coefficient(2);
+    return odd * q + even * square;
 }
 
 /* Where the middle voxel falls in a view. */
@@ -205,13 +221,13 @@ FORMULA void add_spoke(const struct spread_map *map, struct spoke spoke, int x, 
     for (int i = first; i < end; i++, offset += spoke.spacing, sample += quads) {
         const float weight = blob(chord_squared - offset * offset);
         UNROLLED
-        for (int j = 0; j < quads; j++) {
-            const struct quad quad = sample[j];
-            UNROLLED
-            for (int lane = 0; lane < QUAD; lane++)
-                sums[j].values[lane] += weight * quad.values[lane];
-        }
+        for (int j = 0; j < quads; j++)
+            quad_add(&sums[j], weight, sample[j]);
     }
+#ifndef __CUDACC__
+    /* The next rows need the next samples. */
+    __builtin_prefetch(sample + (ptrdiff_t)(spoke.y > 0 ? 1 : first - end - 2) * quads);
+#endif
 }
 
 /* The grid is periodic, and the spokes may be longer than half of it. */
@@ -242,8 +258,9 @@ FORMULA void gather_cell(const struct spread_map *map, int row, int column, int 
     UNROLLED
     for (int slice = 0; slice < quads * QUAD; slice += 2)
         if ((size_t)slice < grids.slices) {
-            const float *sum = sums[slice / QUAD].values + slice % QUAD;
-            const struct complex_float pair = {sum[0], sum[1]};
+            const struct quad sum = sums[slice / QUAD];
+            const struct complex_float pair = {sum.values[slice % QUAD],
+                                               sum.values[slice % QUAD + 1]};
             *grid_cell(grids, (size_t)slice / 2, row, column) = pair;
         }
 }
@@ -264,34 +281,41 @@ RARE_FORMULA void spread_at(const struct spread_map *map, size_t set, size_t ind
         gather_cell(map, row, (int)column, MOST_QUADS);
 }
 
-/* Extent: 1, ny, nx. From one transformed grid, whose origin is the middle voxel. */
+/* Extent: 1, ny, nx. From the transformed grids, whose origin is the middle voxel. */
 struct harvest_map {
-    struct grids grid;
+    struct grids grids;
     float blob_transform[BLOB_TRANSFORM_TERMS]; /* a series in the square of the place in periods */
     struct circle circle;
     size_t nx, ny;
     float *slices;
 };
 
+FORMULA float blob_damping(const struct harvest_map *map, int x, int y)
+{
+    const float share_x = (float)x / (float)map->grids.columns,
+                share_y = (float)y / (float)map->grids.rows;
+    float damping = 0;
+    UNROLLED
+    for (int term = BLOB_TRANSFORM_TERMS - 1; term >= 0; term--)
+        damping = damping * (share_x * share_x + share_y * share_y) + map->blob_transform[term];
+    return damping;
+}
+
 FORMULA void harvest_at(const struct harvest_map *map, size_t plane, size_t row, size_t column)
 {
     (void)plane;
-    const struct grids grid = map->grid;
+    const struct grids grids = map->grids;
     const int x = (int)column - (int)(map->nx / 2), y = (int)row - (int)(map->ny / 2);
     const double from_x = (int)column - map->circle.x, from_y = (int)row - map->circle.y;
-    struct complex_float pair = {0, 0};
-    if (from_x * from_x + from_y * from_y <= map->circle.radius * map->circle.radius) {
-        const float share_x = (float)x / (float)grid.columns, share_y = (float)y / (float)grid.rows;
-        float damping = 0;
-        UNROLLED
-        for (int term = BLOB_TRANSFORM_TERMS - 1; term >= 0; term--)
-            damping = damping * (share_x * share_x + share_y * share_y) + map->blob_transform[term];
-        pair = *grid_cell(grid, 0, y < 0 ? y + grid.rows : y, x < 0 ? x + grid.columns : x);
-        pair.real /= damping;
-        pair.imaginary /= damping;
+    const bool inside =
+        from_x * from_x + from_y * from_y <= map->circle.radius * map->circle.radius;
+    const float gain = 1 / blob_damping(map, x, y);
+    for (size_t slice = 0; slice < grids.slices; slice += 2) {
+        const struct complex_float pair =
+            *grid_cell(grids, slice / 2, y < 0 ? y + grids.rows : y, x < 0 ? x + grids.columns : x);
+        float *at = map->slices + (slice * map->ny + row) * map->nx + column;
+        at[0] = inside ? gain * pair.real : 0;
+        if (slice + 1 < grids.slices)
+            at[map->ny * map->nx] = inside ? gain * pair.imaginary : 0;
     }
-    float *at = map->slices + row * map->nx + column;
-    at[0] = pair.real;
-    if (grid.slices > 1)
-        at[map->ny * map->nx] = pair.imaginary;
 }

@@ -190,19 +190,12 @@ bool gridding_finish(struct gridding *gridding, size_t slices, float *result, st
     const size_t bands_a_set = size_divide_up(shape->rows, (size_t)BAND_SETS * BAND_ROWS);
     const struct extent cells = {BAND_SETS, bands_a_set * BAND_ROWS, shape->columns};
     bool ok = map_spread(backend, &spread, cells, error);
+    for (size_t pair = 0; ok && 2 * pair < slices; pair++)
+        ok = gridding->grid_fft->run(gridding->grid_fft, grid_cell(grids, pair, 0, 0), 1,
+                                     FFT_INVERSE, error);
 
-    struct harvest_map harvest = {.grid = grids,
-                                  .circle = shape->circle,
-                                  .nx = range_length(box->x),
-                                  .ny = range_length(box->y)};
+    struct harvest_map harvest = {
+        grids, {0}, shape->circle, range_length(box->x), range_length(box->y), result};
     gridding_blob_transform(harvest.blob_transform);
-    for (size_t slice = 0; ok && slice < slices; slice += 2) {
-        harvest.grid.values = grid_cell(grids, slice / 2, 0, 0);
-        harvest.grid.slices = slices - slice;
-        harvest.slices = result + slice * harvest.ny * harvest.nx;
-        ok = gridding->grid_fft->run(gridding->grid_fft, harvest.grid.values, 1, FFT_INVERSE,
-                                     error) &&
-             map_harvest(backend, &harvest, (struct extent){1, harvest.ny, harvest.nx}, error);
-    }
-    return ok;
+    return ok && map_harvest(backend, &harvest, (struct extent){1, harvest.ny, harvest.nx}, error);
 }
