@@ -94,7 +94,6 @@ struct backend {
     size_t free_bytes;   /* this rank's share of a GPU's free memory; 0 on the CPU */
     size_t stack_slices; /* the projector is fastest on multiples of this */
     size_t cache_bytes;  /* how much data stays near from one call to the next */
-    bool takes_gains;    /* its planar projector does */
 };
 
 /* The least length from `needed` on that is a multiple of this power of two and transforms fast. */

@@ -31,7 +31,7 @@ struct projection {
     /* For back projection only. */
     enum back_weights weights;
     struct circle circle; /* voxels outside it get zero */
-    const float *gains;   /* NULL, or a factor for each [y][x], on the device; see takes_gains */
+    const float *gains;   /* NULL or, if planar, a factor for each [y][x], on the device */
     struct helix helix;
     const struct turns *turns; /* for each view, with BACK_HELICAL */
 };

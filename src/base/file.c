@@ -4,8 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 bool file_read_at(int descriptor, const char *name, void *data, size_t bytes, size_t offset,
@@ -36,6 +39,33 @@ bool file_write_at(int descriptor, const char *name, const void *data, size_t by
             return FAILURE(error, "cannot write %s: %s", name, strerror(errno));
     }
     return true;
+}
+
+/* Asking for the pages first makes a full disk an error, and not a signal. */
+static bool write_mapped(int descriptor, const void *data, size_t bytes, size_t offset)
+{
+    const size_t lead = offset % (size_t)getpagesize();
+    char *pages =
+        mmap(NULL, lead + bytes, PROT_WRITE, MAP_SHARED, descriptor, (off_t)(offset - lead));
+    if (pages == MAP_FAILED)
+        return false;
+    const bool ok = madvise(pages, lead + bytes, MADV_POPULATE_WRITE) == 0;
+    if (ok)
+        memcpy(pages + lead, data, bytes);
+    munmap(pages, lead + bytes);
+    return ok;
+}
+
+/* In tmpfs, writes to one file take turns, while page faults do not. Elsewhere a mapping may be
+ * slow, or lose what another node wrote to the same page. A write then names the cause of a
+ * failure. */
+bool file_fill_at(int descriptor, const char *name, const void *data, size_t bytes, size_t offset,
+                  struct error *error)
+{
+    struct statfs system;
+    return (fstatfs(descriptor, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+            write_mapped(descriptor, data, bytes, offset)) ||
+           file_write_at(descriptor, name, data, bytes, offset, error);
 }
 
 bool file_install(const char *draft, const char *path, struct error *error)

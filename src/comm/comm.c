@@ -191,9 +191,10 @@ void comm_sum(const struct comm *comm, uint64_t *values, size_t count)
     reduce(comm, values, count, sizeof *values, MPI_UINT64_T, MPI_SUM);
 }
 
-void comm_sum_floats(const struct comm *comm, float *values, size_t count)
+void comm_sum_to_first(const struct comm *comm, float *values, size_t count)
 {
-    reduce(comm, values, count, sizeof *values, MPI_FLOAT, MPI_SUM);
+    MPI_Reduce(comm->rank == 0 ? MPI_IN_PLACE : values, values, (int)count, MPI_FLOAT, MPI_SUM, 0,
+               comm->channel->all);
 }
 
 void comm_sum_doubles(const struct comm *comm, double *values, size_t count)

@@ -40,10 +40,12 @@ void comm_broadcast(const struct comm *comm, void *data, size_t bytes);
 
 /* Collective. Each value becomes the sum, least or greatest of its kind over all ranks. */
 void comm_sum(const struct comm *comm, uint64_t *values, size_t count);
-void comm_sum_floats(const struct comm *comm, float *values, size_t count);
 void comm_sum_doubles(const struct comm *comm, double *values, size_t count);
 void comm_min(const struct comm *comm, uint64_t *values, size_t count);
 void comm_max_doubles(const struct comm *comm, double *values, size_t count);
+
+/* Collective. Rank 0 alone gets the sums, which are fewer than 2^31. It spins while it waits. */
+void comm_sum_to_first(const struct comm *comm, float *values, size_t count);
 
 /* Collective. Sums over the ranks of this node only. */
 void comm_sum_on_node(const struct comm *comm, uint64_t *values, size_t count);

@@ -58,6 +58,13 @@ struct freedom {
     struct strided floors, ceilings;
 };
 
+/* Not fminf and fmaxf, which are calls on a CPU. */
+FORMULA float clamp(float value, float lowest, float highest)
+{
+    const float raised = value > lowest ? value : lowest;
+    return raised < highest ? raised : highest;
+}
+
 /* Where a voxel goes from `old` when a method would take it to `wanted`. */
 FORMULA float constrain(const struct freedom *freedom, float old, float wanted, size_t plane,
                         size_t row, size_t column)
@@ -65,8 +72,8 @@ FORMULA float constrain(const struct freedom *freedom, float old, float wanted, 
     if (value_or(freedom->mask, 1, plane, row, column) == 0 ||
         value_or(freedom->live, 1, plane, row, 0) == 0)
         return old;
-    const float bounded = fminf(fmaxf(wanted, freedom->lowest), freedom->highest);
-    return fminf(fmaxf(bounded, value_or(freedom->floors, -INFINITY, plane, row, column)),
+    return clamp(clamp(wanted, freedom->lowest, freedom->highest),
+                 value_or(freedom->floors, -INFINITY, plane, row, column),
                  value_or(freedom->ceilings, INFINITY, plane, row, column));
 }
 

@@ -20,8 +20,7 @@ struct backend gpu_outline(enum precision asked)
     const bool half = asked == PRECISION_AUTO || asked == PRECISION_HALF;
     return (struct backend){.device = DEVICE_CUDA,
                             .precision = half ? PRECISION_HALF : PRECISION_SINGLE,
-                            .stack_slices = half ? MAX_STACK_SLICES : PLANE_SLICES,
-                            .takes_gains = true};
+                            .stack_slices = half ? MAX_STACK_SLICES : PLANE_SLICES};
 }
 
 size_t gpu_run_lines(const struct backend *backend)

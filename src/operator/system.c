@@ -201,8 +201,7 @@ bool system_back(struct system *system, struct range views, struct vector y, str
 bool system_can_add_back(const struct system *system)
 {
     const struct tiler *tiler = &system->tiler;
-    return system->backend->takes_gains && tiler->setup.planar && !tiler->streams &&
-           !system->team->reducer;
+    return tiler->setup.planar && !tiler->streams && !system->team->reducer;
 }
 
 bool system_add_back(struct system *system, struct range views, struct vector y, float scale,

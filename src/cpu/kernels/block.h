@@ -53,16 +53,20 @@ INLINE void block_write(const struct block *block, bool add)
     const size_t nx = projection->size.nx, ny = projection->size.ny;
     for (size_t y = 0; y < block->height; y++) {
         const struct range chord = viewing_chord(projection->circle, voxels[Y].begin + y);
-        float *row = block->share->result + (voxels[Z].begin * ny + voxels[Y].begin + y) * nx;
+        const size_t above = (voxels[Y].begin + y) * nx;
+        float *row = block->share->result + voxels[Z].begin * ny * nx + above;
         for (size_t x = 0; x < block->width; x += LANES) {
             const ints at = (int32_t)(voxels[X].begin + x) + lane_numbers();
+            const floats gains = projection->gains
+                                     ? floats_load_padded(projection->gains + above, at[0], nx)
+                                     : floats_repeat(1);
             stack_put(
                 block->stack, block_sums(block, x, y), block_sums(block, x + HALF, y),
                 (struct run){.values = row + voxels[X].begin + x,
                              .count = size_min(LANES, block->width - x),
                              .slice_stride = ny * nx,
                              .wanted = (at >= (int32_t)chord.begin) & (at < (int32_t)chord.end),
-                             .factor = floats_repeat(projection->scale),
+                             .factor = gains * projection->scale,
                              .add = add});
         }
     }

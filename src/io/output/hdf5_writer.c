@@ -148,7 +148,7 @@ bool hdf5_writer_reopen(struct hdf5_writer *writer, const struct staging *stagin
 bool hdf5_writer_write(const struct hdf5_writer *writer, const void *data, size_t bytes,
                        size_t offset, struct error *error)
 {
-    return file_write_at(writer->descriptor, writer->name, data, bytes, offset, error);
+    return file_fill_at(writer->descriptor, writer->name, data, bytes, offset, error);
 }
 
 bool hdf5_writer_close(struct hdf5_writer *writer, bool ok, struct error *error)

@@ -93,7 +93,7 @@ void preview_remember(struct preview *preview, struct ledger *ledger)
 
 void preview_join(struct preview *preview, const struct comm *comm)
 {
-    comm_sum_floats(comm, preview->values, preview->width * preview->height);
+    comm_sum_to_first(comm, preview->values, preview->width * preview->height);
 }
 
 bool preview_draw(const struct preview *preview, struct picture *picture, struct error *error)

@@ -17,7 +17,7 @@ void preview_take(struct preview *preview, size_t slice, struct range rows, cons
 
 void preview_remember(struct preview *preview, struct ledger *ledger);
 
-/* Collective. Joins what the ranks took. */
+/* Collective. Joins what the ranks took, on rank 0. */
 void preview_join(struct preview *preview, const struct comm *comm);
 
 bool preview_draw(const struct preview *preview, struct picture *picture, struct error *error);

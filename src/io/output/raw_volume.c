@@ -100,9 +100,9 @@ static bool put_piece(void *context, struct range rows, const void *floats, stru
     const struct stored_volume *stored = slice->writer->stored;
     const size_t row_bytes = stored_row_bytes(stored);
     extremes_take(&slice->writer->extremes, floats, range_length(rows) * stored->volume->nx);
-    return file_write_at(slice->writer->descriptor, staging_name(stored->staging), floats,
-                         range_length(rows) * row_bytes, slice->offset + rows.begin * row_bytes,
-                         error);
+    return file_fill_at(slice->writer->descriptor, staging_name(stored->staging), floats,
+                        range_length(rows) * row_bytes, slice->offset + rows.begin * row_bytes,
+                        error);
 }
 
 static bool write_slice(void *context, size_t slice, const struct sample_source *source,

@@ -83,7 +83,7 @@ void sheet_take(struct sheet *sheet, size_t slice, struct range rows, const floa
 
 void sheet_join(struct sheet *sheet, const struct comm *comm)
 {
-    comm_sum_floats(comm, sheet->values, sheet->width * sheet->height);
+    comm_sum_to_first(comm, sheet->values, sheet->width * sheet->height);
 }
 
 static void frame_cell(const struct sheet *sheet, size_t slice, const struct picture *picture)

@@ -13,7 +13,7 @@ struct sheet *sheet_create(const struct volume_description *volume, struct error
 /* Many threads may call it at a time, for different slices. */
 void sheet_take(struct sheet *sheet, size_t slice, struct range rows, const float *values);
 
-/* Collective. Joins what the ranks took. */
+/* Collective. Joins what the ranks took, on rank 0. */
 void sheet_join(struct sheet *sheet, const struct comm *comm);
 
 bool sheet_draw(const struct sheet *sheet, struct picture *picture, struct error *error);
