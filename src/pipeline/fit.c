@@ -214,18 +214,29 @@ static void fit_tiles(struct plan *plan, const struct job *job, const struct mac
     }
 }
 
+static size_t usual_planes(const struct job *job, const struct machine *machine)
+{
+    const struct method *method = job->method;
+    /* Each block of views reads the whole volume, so a projection takes as many as will fit. */
+    if (job->task == TASK_PROJECT)
+        return method->planes;
+    if (!method->planar)
+        return SPATIAL_PLANES;
+    if (on_gpu(machine) || !method->iterations)
+        return machine->backend->stack_slices;
+    /* Threads that share a stack divide a subset's views, and each copies all of the stack. */
+    const size_t sharers = size_max(job->shape.frames / job->recipe.subsets / AMPLE_FRAMES, 1);
+    return machine->backend->stack_slices * size_divide_up(machine->threads, sharers);
+}
+
 static struct cuts largest_cuts(const struct job *job, const struct machine *machine,
                                 struct rank_grid ranks)
 {
     const struct method *method = job->method;
     const size_t asked = job->settings->machine.block_slices;
-    /* Each block of views reads the whole volume, so a projection takes as many as will fit. */
-    const size_t usual = job->task == TASK_PROJECT ? method->planes
-                         : method->planar          ? machine->backend->stack_slices
-                                                   : SPATIAL_PLANES;
     const size_t slab = size_divide_up(method->planes, ranks.slabs);
-    const size_t block =
-        size_min(asked ? asked : usual, method->most_planes ? method->most_planes : slab);
+    const size_t block = size_min(asked ? asked : usual_planes(job, machine),
+                                  method->most_planes ? method->most_planes : slab);
     const size_t band_pixels = on_gpu(machine) ? GPU_BAND_PIXELS : CPU_BAND_PIXELS;
     const size_t row_pixels = job->shape.frames * job->shape.columns * job->row_bin;
     struct cuts cuts = {.ranks = ranks,

@@ -85,6 +85,8 @@ OUTLINE void brick_load(struct brick *brick, const struct share *share)
     const float *values = share->input + voxels[Z].begin * from[Z] + voxels[Y].begin * from[Y];
     for (size_t i = 0; i < sides[outer]; i++) {
         const struct sheet sheet = {values + i * from[outer], sides[inner], nx, from[inner]};
+        for (size_t line = 0; i + 1 < sides[outer] && line < sheet.lines; line++)
+            prefetch_line(sheet.values + from[outer] + line * sheet.stride, voxels[X]);
         float *copy = brick->corner + i * to[outer];
         if (to[X] == 1)
             sheet_copy(sheet, (ptrdiff_t)voxels[X].begin, sides[X], copy, to[inner]);
