@@ -15,7 +15,7 @@ static const double GOOD_GUESS = 0.02;
 
 /* Standard errors, in pixels. */
 static const double GOOD_UNCERTAINTY = 0.05; /* ends the search */
-static const double MAX_UNCERTAINTY = 0.2;
+static const double MAX_UNCERTAINTY = 0.17;  /* three make half a pixel */
 
 /* For a sample that fits the detector, and for a wider one, whose detail moves faster. */
 static const double DEPTHS[] = {0.25, 0.75};

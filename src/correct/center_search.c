@@ -30,6 +30,12 @@ static const double UNBACKED_LEADS = 3;
 /* The moving part needs less to confirm a peak of the whole than to find one. */
 static const struct evidence CONFIRMATION = {.score = 2, .correlation = 0.85F};
 
+/* Peaks further apart than this share of the width are not one centre. */
+static const double FAR_APART = 0.1;
+
+/* Of the lines' variance about a peak, the share that makes it a rim. Stripes have a half. */
+static const double RIM_SHARE = 0.7;
+
 /* An outline falls by this share of the range of values, within one run of columns. */
 static const float OUTLINE_FALL = 0.3F;
 enum { OUTLINE_RUNS = 32, MIN_RADIUS = 4 };
@@ -37,6 +43,7 @@ enum { OUTLINE_RUNS = 32, MIN_RADIUS = 4 };
 struct peak {
     double center, score, rival, correlation;
     bool confirmed; /* by the moving part */
+    bool echoed;    /* by it, at least beyond chance */
     bool backed;    /* by the whole, or by many seams */
 };
 
@@ -104,6 +111,7 @@ static struct peak find_peak(const struct evidence *all, enum mirrored kind,
         .correlation = evidence[top].correlation,
         .confirmed =
             moving.score >= CONFIRMATION.score && moving.correlation >= CONFIRMATION.correlation,
+        .echoed = moving.score > 0,
         .backed = !few_seams || all[MIRRORED_WHOLE * count + top].score >= BACKING * score,
     };
 }
@@ -176,6 +184,41 @@ static bool shows_outline(const struct excerpt *excerpt, double center, float *p
     return false;
 }
 
+/* The rim of a round sample sways as one, so its moving part mirrors itself. It differs from the
+ * axis in that one side is higher than the other in all views. */
+static bool is_rim(const struct excerpt *excerpt, double center, float *profile)
+{
+    const size_t lines = excerpt->seams.view_count, twice = (size_t)lround(2 * center);
+    const size_t last = size_min(twice, excerpt->columns - 1), first = twice - last;
+    double uneven = 0, variance = 0;
+    for (size_t row = 0; row < excerpt->rows; row++) {
+        memset(profile, 0, excerpt->columns * sizeof *profile);
+        for (size_t slot = 0; slot < lines; slot++) {
+            const float *line = excerpt_line(excerpt, slot, row);
+            double sum = 0;
+            for (size_t i = first; i <= last; i++) {
+                profile[i] += line[i];
+                sum += line[i];
+                variance += (double)line[i] * line[i];
+            }
+            variance -= sum * sum / (double)(last + 1 - first);
+        }
+        for (size_t i = first; i <= last; i++)
+            uneven += pow((profile[i] - profile[twice - i]) / 2, 2) / (double)lines;
+    }
+    return uneven > RIM_SHARE * variance;
+}
+
+/* A stronger peak of the whole that the moving part echoes is unlikely to be the detector's. */
+static bool is_outshone(struct peak peak, const struct peak *findings, size_t columns)
+{
+    for (enum finding other = FOUND_CONFIRMED; other < FINDINGS; other++)
+        if (findings[other].echoed && findings[other].score > peak.score &&
+            fabs(findings[other].center - peak.center) > FAR_APART * (double)columns)
+            return true;
+    return false;
+}
+
 bool center_search(const struct excerpt *excerpt, size_t threads, struct center_match *match,
                    struct error *error)
 {
@@ -193,7 +236,10 @@ bool center_search(const struct excerpt *excerpt, size_t threads, struct center_
         best++;
     *match = (struct center_match){.moving = best != FOUND_STILL, .center = findings[best].center};
     match->found = ok && findings[best].score > 0 &&
+                   !is_outshone(findings[best], findings, excerpt->columns) &&
                    (match->moving || shows_outline(excerpt, match->center, scratch));
+    if (match->found && excerpt->seams.count >= FEW_SEAMS)
+        match->found = !is_rim(excerpt, match->center, scratch);
     free(scratch);
     return ok;
 }

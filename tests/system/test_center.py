@@ -38,6 +38,30 @@ def test_tooth(real_data, tmp_path):
     assert abs(found_center(real_data / "tooth/tooth.h5", tmp_path) - 295.9) < 0.2
 
 
+def test_the_rim_of_a_round_sample_is_not_the_axis(tmp_path):
+    """Nothing else moves in this half acquisition, so its centre cannot be found."""
+    degrees = np.arange(50) * 7.2
+    rows = sinogram(degrees, 66, 7, 45, [(-0.09, 0, 0.7, 0.68, 0, 0.011)])[:, None]
+    rows = rows + np.random.default_rng(1).normal(0, 0.03, (50, 16, 66))
+    refusal(write_scan(tmp_path / "scan.h5", rows.astype("f4"), degrees), tmp_path)
+
+
+def test_parts_that_mirror_each_other_by_chance_are_not_believed(tmp_path):
+    """What moves in these views is symmetric about column 15 too."""
+    shapes = [
+        (22.4, -33.7, 18.2, 14.3, 343, 0.0106),
+        (16.6, -1.6, 4.6, 3.9, 15, 0.0048),
+        (-19.9, 26.7, 12.5, 7.9, 158, 0.0124),
+        (47.6, 9.6, 19.3, 13.3, 350, 0.0086),
+        (-14.7, 26.4, 4.3, 3.7, 142, 0.0109),
+        (-26.3, 5.3, 13.8, 5.5, 151, 0.0118),
+    ]
+    degrees = 342.6 - np.arange(181.0)
+    rows = sinogram(degrees, 65, 46.84, 1, shapes)[:, None]
+    rows = rows + np.random.default_rng(35).normal(0, 0.01, (181, 3, 65))
+    refusal(write_scan(tmp_path / "scan.h5", rows.astype("f4"), degrees), tmp_path)
+
+
 def test_real_noise_is_refused(real_data, tmp_path):
     assert "very noisy" in refusal(real_data / "diad/k11-18014.nxs", tmp_path)
 
