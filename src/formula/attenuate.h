@@ -106,8 +106,8 @@ FORMULA float repair_across(const struct readout *readout, struct site site, enu
     return sure ? interpolate_between(before, after) : NAN;
 }
 
-RARE_FORMULA float repair_pixel(const struct attenuate_map *map, struct site site,
-                                struct reading reading)
+OUTLINED_FORMULA float repair_pixel(const struct attenuate_map *map, struct site site,
+                                    struct reading reading)
 {
     const struct readout *readout = &map->readout;
     const size_t reach = reading.state == READING_SATURATED ? WIDEST_DEFECT : REPAIR_REACH;

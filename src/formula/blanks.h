@@ -33,8 +33,8 @@ FORMULA float beam_shown(const struct readout *readout, struct site site)
 
 /* Whether the columns from the site's to `last` are blank, and all but a few lit in the view on one
  * side. The shadow of metal does not move so far in a step. */
-RARE_FORMULA bool is_lit_in_view_beside(const struct readout *readout, struct site site,
-                                        size_t last, ptrdiff_t side)
+OUTLINED_FORMULA bool is_lit_in_view_beside(const struct readout *readout, struct site site,
+                                            size_t last, ptrdiff_t side)
 {
     const size_t fewest_columns = 8;
     if (!site_exists(readout, site_moved(site, ALONG_VIEWS, side)))
@@ -56,8 +56,8 @@ RARE_FORMULA bool is_lit_in_view_beside(const struct readout *readout, struct si
     return count >= fewest_columns && is_blank_beside(own, beside);
 }
 
-RARE_FORMULA void count_stretches(const struct readout *readout, struct site site, unsigned faint,
-                                  uint64_t *sums)
+OUTLINED_FORMULA void count_stretches(const struct readout *readout, struct site site,
+                                      unsigned faint, uint64_t *sums)
 {
     if (find_light(readout, site).axis != ALONG_COLUMNS)
         return;

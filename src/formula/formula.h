@@ -6,13 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A rare or large formula is outlined, so that it does not slow the loop that calls it. */
+/* A rare or large formula is outlined, so that it does not slow the loop that calls it. An
+ * inlined one is compiled anew for each caller's constants. */
 #ifdef __CUDACC__
 #define FORMULA static inline __host__ __device__
-#define RARE_FORMULA static __noinline__ __attribute__((unused)) __host__ __device__
+#define INLINED_FORMULA static __forceinline__ __host__ __device__
+#define OUTLINED_FORMULA static __noinline__ __attribute__((unused)) __host__ __device__
 #else
 #define FORMULA static inline
-#define RARE_FORMULA static __attribute__((noinline, unused))
+#define INLINED_FORMULA static inline __attribute__((always_inline))
+#define OUTLINED_FORMULA static __attribute__((noinline, unused))
 #endif
 
 #if defined __CUDA_ARCH__

@@ -43,7 +43,7 @@ FORMULA struct neighbour find_lively(const struct readout *readout, struct site 
 }
 
 /* A still pixel is stuck if it lies between lively ones, and well outside their range. */
-RARE_FORMULA float unstick(const struct attenuate_map *map, struct site site, float value)
+OUTLINED_FORMULA float unstick(const struct attenuate_map *map, struct site site, float value)
 {
     const struct readout *readout = &map->readout;
     const struct neighbour left = find_lively(readout, site, -1);
@@ -112,7 +112,8 @@ FORMULA float median_under(const struct readout *readout, struct site site, floa
 }
 
 /* Half the pixels of a row that shows only noise about the dark level pass for good ones. */
-RARE_FORMULA float median_of_lit_rows(const struct readout *readout, struct site site, float limit)
+OUTLINED_FORMULA float median_of_lit_rows(const struct readout *readout, struct site site,
+                                          float limit)
 {
     const float own = line_brightness(readout, site, INFINITY);
     unsigned blank_rows = 0;

@@ -31,8 +31,8 @@ FORMULA struct neighbour find_lit_line(const struct readout *readout, struct sit
     return line;
 }
 
-RARE_FORMULA struct light light_along(const struct readout *readout, struct site site,
-                                      enum site_axis axis, float own)
+OUTLINED_FORMULA struct light light_along(const struct readout *readout, struct site site,
+                                          enum site_axis axis, float own)
 {
     struct light light = {axis, find_lit_line(readout, site, axis, -1, own),
                           find_lit_line(readout, site, axis, 1, own)};
@@ -75,7 +75,7 @@ FORMULA float relight_pixel(const struct inspect_map *map, struct site site, str
                         : record_fate(&map->plain, site, PIXEL_REPAIRED, value);
 }
 
-RARE_FORMULA void relight_bins(const struct inspect_map *map, size_t view, size_t row)
+OUTLINED_FORMULA void relight_bins(const struct inspect_map *map, size_t view, size_t row)
 {
     const struct attenuate_map *plain = &map->plain;
     const struct site corner = bin_corner(plain, view, row, 0);

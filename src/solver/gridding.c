@@ -22,7 +22,7 @@ struct gridding {
     /* On the device. */
     struct gridding_tables tables;
     struct complex_float *lines, *grids;
-    struct quad *samples;
+    struct quad *samples, *hub;
 };
 
 /* The counts for which spread_at has code. */
@@ -63,13 +63,19 @@ static size_t sample_quads(const struct room *room)
     return room->views * room->shape.samples * room->quads;
 }
 
+static size_t hub_quads(const struct room *room)
+{
+    return room->quads * HUB_PARTS * HUB_SIDE * HUB_SIDE;
+}
+
 size_t gridding_bytes(const struct fbp_design *design, const struct backend *backend,
                       const struct method_limits *limits)
 {
     const struct room room = room_for(design, backend, limits);
     /* Each transform may take as much again for its own work. */
     const size_t values = 2 * batch_values(&room) + (room.pairs + 1) * grid_cells(&room);
-    return values * sizeof(struct complex_float) + sample_quads(&room) * sizeof(struct quad) +
+    return values * sizeof(struct complex_float) +
+           (sample_quads(&room) + hub_quads(&room)) * sizeof(struct quad) +
            room.views * (sizeof(struct anchor) + sizeof(struct spoke)) +
            (gridding_sectors(room.views) + 2) * sizeof(uint32_t) +
            room.shape.samples * sizeof(float);
@@ -106,6 +112,7 @@ static bool allocate(struct gridding *own, struct error *error)
                                        error)) &&
            (own->samples =
                 backend_alloc(backend, sample_quads(room), sizeof *own->samples, error)) &&
+           (own->hub = backend_alloc(backend, hub_quads(room), sizeof *own->hub, error)) &&
            (own->line_fft = backend->ops->fft_create(backend, own->lines, lines, error)) &&
            (own->grid_fft = backend->ops->fft_create(backend, own->grids, grid, error));
 }
@@ -136,8 +143,9 @@ void gridding_destroy(struct gridding *gridding)
     if (gridding->grid_fft)
         gridding->grid_fft->destroy(gridding->grid_fft);
     const struct gridding_tables tables = gridding->tables;
-    const void *const arrays[] = {tables.anchors,  tables.spokes,   tables.starts,    tables.gains,
-                                  gridding->lines, gridding->grids, gridding->samples};
+    const void *const arrays[] = {tables.anchors,    tables.spokes,   tables.starts,
+                                  tables.gains,      gridding->lines, gridding->grids,
+                                  gridding->samples, gridding->hub};
     for (size_t i = 0; i < LENGTH_OF(arrays); i++)
         backend_release(gridding->backend, arrays[i]);
     free(gridding);
@@ -176,20 +184,32 @@ bool gridding_take(struct gridding *gridding, const struct chunk *chunk, const f
     return ok;
 }
 
+static bool spread_samples(const struct gridding *own, struct grids grids, struct error *error)
+{
+    const struct gridding_shape *shape = &own->room.shape;
+    const size_t views = range_length(own->views);
+    struct spread_map hub = {.wheel = {own->tables.spokes, own->tables.starts, (uint32_t)views,
+                                       (uint32_t)gridding_sectors(views)},
+                             .samples = samples_from(own, 0, grids.slices),
+                             .hub = own->hub,
+                             .grids = grids,
+                             .reach_x = shape->reach_x,
+                             .reach_y = shape->reach_y};
+    const struct spread_map rest = hub;
+    hub.fills_hub = true;
+    const size_t bands_a_set = size_divide_up(shape->rows, (size_t)BAND_SETS * BAND_ROWS);
+    return map_spread(own->backend, &hub, (struct extent){HUB_PARTS, HUB_SIDE, HUB_SIDE}, error) &&
+           map_spread(own->backend, &rest,
+                      (struct extent){BAND_SETS, bands_a_set * BAND_ROWS, shape->columns}, error);
+}
+
 bool gridding_finish(struct gridding *gridding, size_t slices, float *result, struct error *error)
 {
     struct backend *backend = gridding->backend;
     const struct gridding_shape *shape = &gridding->room.shape;
     const struct box *box = &gridding->design->request.box;
-    const size_t views = range_length(gridding->views);
     const struct grids grids = {gridding->grids, (int)shape->columns, (int)shape->rows, slices};
-    const struct wheel wheel = {gridding->tables.spokes, gridding->tables.starts, (uint32_t)views,
-                                (uint32_t)gridding_sectors(views)};
-    const struct spread_map spread = {wheel, samples_from(gridding, 0, slices), grids,
-                                      shape->reach_x, shape->reach_y};
-    const size_t bands_a_set = size_divide_up(shape->rows, (size_t)BAND_SETS * BAND_ROWS);
-    const struct extent cells = {BAND_SETS, bands_a_set * BAND_ROWS, shape->columns};
-    bool ok = map_spread(backend, &spread, cells, error);
+    bool ok = spread_samples(gridding, grids, error);
     for (size_t pair = 0; ok && 2 * pair < slices; pair++)
         ok = gridding->grid_fft->run(gridding->grid_fft, grid_cell(grids, pair, 0, 0), 1,
                                      FFT_INVERSE, error);
