@@ -37,10 +37,11 @@ OUTLINED_FORMULA bool is_lit_in_view_beside(const struct readout *readout, struc
                                             size_t last, ptrdiff_t side)
 {
     const size_t fewest_columns = 8;
+    const float least_over_noise = 20; /* over its positive part, which is 0.4 deviations */
     if (!site_exists(readout, site_moved(site, ALONG_VIEWS, side)))
         return false;
     last = last < site.column + fewest_columns ? site.column + fewest_columns : last;
-    float own = 0, beside = 0;
+    float own = 0, noise = 0, beside = 0;
     size_t count = 0, unlit = 0;
     for (const size_t first = site.column; site.column <= last && site_exists(readout, site);
          site.column++) {
@@ -48,12 +49,13 @@ OUTLINED_FORMULA bool is_lit_in_view_beside(const struct readout *readout, struc
         const float there = beam_shown(readout, site_moved(site, ALONG_VIEWS, side));
         if (isnan(here) || isnan(there))
             continue;
-        own += here, beside += there, count++;
+        own += here, noise += fmaxf(here, 0), beside += there, count++;
         unlit += there < FAINTEST_TRANSMISSION;
         if (unlit * fewest_columns > last - first)
             return false;
     }
-    return count >= fewest_columns && is_blank_beside(own, beside);
+    return count >= fewest_columns && is_blank_beside(own, beside) &&
+           beside > least_over_noise * noise;
 }
 
 OUTLINED_FORMULA void count_stretches(const struct readout *readout, struct site site,

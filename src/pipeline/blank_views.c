@@ -8,7 +8,7 @@
 enum { LIST_BYTES = 400, LONGEST_ITEM = 48 };
 
 /* In a longer step, the shadow of metal may cross a whole stretch of a line. */
-static const double LONGEST_STEP_DEGREES = 5;
+static const double LONGEST_STEP_DEGREES = 5, LONGEST_STEP_PIXELS = 1;
 
 /* Shares of a row's pixels that are dead or at the dark level. Noise about it leaves half so. */
 static const double LEAST_BAD_IF_BLANK = 0.25, MOST_BAD_IF_SOUND = 0.125;
@@ -29,14 +29,23 @@ static void mark_blank(const uint64_t *sums, size_t views, bool backwards, bool 
     }
 }
 
-/* Whether most of the view's faint stretches are lit in the one beside it. The edge of a shadow
- * that moves up or down changes only a few. */
+static bool is_short_step(const struct job *job, size_t view, size_t other)
+{
+    const double *degrees = job->trajectory.orbit.degrees;
+    const struct detector_point from = geometry_locate(&job->geometry, view, (struct vec3){0});
+    const struct detector_point to = geometry_locate(&job->geometry, other, (struct vec3){0});
+    return fabs(remainder(degrees[view] - degrees[other], 360)) <= LONGEST_STEP_DEGREES &&
+           hypot(to.column - from.column, to.row - from.row) <= LONGEST_STEP_PIXELS;
+}
+
+/* Whether most of the view's faint stretches are lit in the one beside it, which has fewer. A
+ * shadow that moves up or down changes only a few, or keeps their number. */
 static bool is_cut_beside(const struct job *job, const uint64_t *sums, size_t view, size_t other)
 {
     const uint64_t *beam = sums + view * BEAM_SUMS;
-    const double *degrees = job->trajectory.orbit.degrees;
-    return 2 * beam[other < view ? BEAM_FALLEN : BEAM_RISING] > beam[BEAM_STRETCHES] &&
-           fabs(remainder(degrees[view] - degrees[other], 360)) <= LONGEST_STEP_DEGREES;
+    const uint64_t cut = beam[other < view ? BEAM_FALLEN : BEAM_RISING];
+    return 2 * cut > beam[BEAM_STRETCHES] && cut > sums[other * BEAM_SUMS + BEAM_STRETCHES] &&
+           is_short_step(job, view, other);
 }
 
 /* From each view in which a part goes dark, or else from the first, until it comes back. */

@@ -238,6 +238,13 @@ def test_a_swinging_plate_is_no_blank(tmp_path, degrees):
     assert "metal" in succeed("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5").stderr
 
 
+def test_a_plate_that_shifts_into_view_is_no_blank(tmp_path):
+    data, shifts = stacks(rows=8), np.zeros((180, 2))
+    data["frames"][90:, :4, 40:90], shifts[90:, 1] = DARK, 4
+    np.savetxt(tmp_path / "shifts.txt", shifts)
+    reconstruct(tmp_path, data, "--shifts", tmp_path / "shifts.txt")
+
+
 def test_dark_rows_make_no_zingers(tmp_path, clean):
     data = darken(stacks(rows=5), np.s_[:, [1, 3]], 3)
     volume, log = reconstruct(tmp_path, data, "--zingers=0.1")
