@@ -71,7 +71,7 @@ class HelixShares
         float sums[SLICE_GROUP];
         for (int i = 0; i < SLICE_GROUP; i++) {
             shares[i] = helix_window(start + i * per_slice);
-            sums[i] = shares[i] + FLT_MIN;
+            sums[i] = shares[i] + HELIX_LEAST_SUM;
         }
         // First the turns that see the group above this view, and then those that see it below.
 #pragma unroll 1

@@ -83,6 +83,10 @@ struct turns {
 
 #define HELIX_FLANKS 2.5F /* in the half height: the window is flat out to 0.6 */
 
+/* Added to the sum of the windows. Without it a voxel that one turn alone sees would have its whole
+ * weight up to the detector's edge and none beyond, and rounding would decide. */
+#define HELIX_LEAST_SUM 1e-5F
+
 /* `height` is -1 and 1 at the detector's edges. As a squared sine, the flank stays accurate where
  * it nears zero, which matters where one turn alone sees a voxel. */
 FORMULA float helix_window(float height)
@@ -99,7 +103,7 @@ FORMULA float helix_weight(struct helix helix, struct turns turns, float row, fl
                 step = helix.rows_a_turn * inverse_depth / helix.half_height;
     if (own == 0)
         return 0;
-    float sum = own;
+    float sum = own + HELIX_LEAST_SUM;
     for (int turn = 1; turn <= turns.after && fabsf(height + (float)turn * step) < 1; turn++)
         sum += helix_window(height + (float)turn * step);
     for (int turn = 1; turn <= turns.before && fabsf(height - (float)turn * step) < 1; turn++)

@@ -42,6 +42,7 @@ ORBITS = {
     "helix": HELIX,
     "helix backwards": shifted(replace(HELIX, pitch=-8, reverse=True, roll=1), 1),
     "helix uneven": replace(HELIX, degrees=HELIX.degrees + 2 * NOISE[:216, 2]),
+    "helix that grazes a voxel": replace(HELIX, degrees=np.arange(0, 721, 6.0), rows=16, pitch=5),
     "helix offset": replace(HELIX, columns=32, center=7.2),
 }
 
@@ -162,7 +163,9 @@ def test_vectors_with_a_swivelled_detector(tmp_path):
     assert_shows_phantom(reconstruct(*vector_arguments(tmp_path, CONE, vectors)))
 
 
-@pytest.mark.parametrize("name", ["parallel roll", "cone short", "helix backwards"])
+@pytest.mark.parametrize(
+    "name", ["parallel roll", "cone short", "helix backwards", "helix that grazes a voxel"]
+)
 def test_the_cut_does_not_matter(tmp_path, name):
     scan = arguments(tmp_path, ORBITS[name])
     whole = reconstruct(*scan)

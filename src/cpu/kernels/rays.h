@@ -45,7 +45,7 @@ INLINE floats helix_windows(floats height)
 INLINE floats helix_weights(struct turns turns, floats height, floats step)
 {
     const floats own = helix_windows(height);
-    floats sum = own, rise = step;
+    floats sum = own + HELIX_LEAST_SUM, rise = step;
     /* A voxel that has risen by the detector's whole height cannot be on it again. */
     for (int turn = 1;
          (turn <= turns.after || turn <= turns.before) && ints_any(floats_abs(rise) < 2, -1);
@@ -55,5 +55,5 @@ INLINE floats helix_weights(struct turns turns, floats height, floats step)
         if (turn <= turns.before)
             sum += helix_windows(height - rise);
     }
-    return floats_keep(own > 0, own / sum);
+    return own / sum;
 }
