@@ -6,8 +6,6 @@
 #include "spatial_tile.cuh"
 
 #include <algorithm>
-#include <cfloat>
-#include <cuda_pipeline.h>
 
 namespace
 {

@@ -37,10 +37,10 @@ static bool climbs(const struct orbit_fit *orbit)
     return rise_of(orbit) > least && orbit->stray < DRIFT_SHARE * rise_of(orbit);
 }
 
-/* From the axis to a ray so many columns from it, in radians. */
-static double fan_angle(const struct orbit_fit *orbit, double columns)
+/* From the axis to the detector's far edge, in radians. */
+static double half_fan(const struct orbit_fit *orbit)
 {
-    return atan2(columns * orbit->pixel, orbit->source_radius);
+    return atan2(orbit->far_edge * orbit->pixel, orbit->source_radius);
 }
 
 static bool off_middle(const struct orbit_fit *orbit)
@@ -104,7 +104,7 @@ static bool weigh_circle(struct trajectory *trajectory, double *scratch, struct 
             return false;
         trajectory->wedge = coverage.wedge;
     } else if (coverage.wedge > 0) {
-        const double needed = 180 + 2 * fan_angle(orbit, orbit->far_edge) * 180 / M_PI;
+        const double needed = 180 + 2 * half_fan(orbit) * 180 / M_PI;
         const double within = coverage.wedge - (360 - trajectory->range);
         trajectory->type = SCAN_SHORT;
         trajectory->wedge = fmax(needed - trajectory->range, 0) + within;
@@ -203,8 +203,8 @@ bool trajectory_allow_overhang(struct trajectory *trajectory, struct error *erro
     struct coverage coverage;
     if (!coverage_weigh(degrees, count, PERIOD_FULL_TURN, NULL, &coverage, error))
         return false;
-    trajectory->confined = coverage.wedge > WIDEST_OFFSET_WEDGE;
-    if (trajectory->confined)
+    trajectory->one_sided = coverage.wedge > WIDEST_OFFSET_WEDGE;
+    if (trajectory->one_sided)
         return true;
     trajectory->type = SCAN_CIRCULAR;
     trajectory->offset_detector = true;
@@ -296,7 +296,6 @@ double trajectory_radius(const struct trajectory *trajectory)
     const struct orbit_fit *orbit = &trajectory->orbit;
     if (trajectory->type == SCAN_FREE || orbit->laminography)
         return 0;
-    const double edge = trajectory->confined ? fmax(orbit->near_edge, 0) + 0.5 : orbit->far_edge;
-    return orbit->level.beam == BEAM_PARALLEL ? edge * orbit->pixel
-                                              : orbit->source_radius * sin(fan_angle(orbit, edge));
+    return orbit->level.beam == BEAM_PARALLEL ? orbit->far_edge * orbit->pixel
+                                              : orbit->source_radius * sin(half_fan(orbit));
 }

@@ -14,10 +14,11 @@ struct trajectory {
     enum scan_type type;
     struct orbit_fit orbit; /* if the scan is free, only its sizes and `misfit` count */
     bool offset_detector;   /* whole turns that see mostly one side of the axis */
-    bool confined;          /* only the circle that the near edge sweeps is reconstructed */
-    double start, range;    /* the degrees that the views cover */
-    double wedge;           /* degrees that are missing; 0 if none */
-    double *weights;        /* of the views; a direction counts once, and all of them make pi */
+    bool
+        one_sided; /* the sample reaches past the near edge, and no opposite views make up for it */
+    double start, range; /* the degrees that the views cover */
+    double wedge;        /* degrees that are missing; 0 if none */
+    double *weights;     /* of the views; a direction counts once, and all of them make pi */
     char name[128];
 };
 
@@ -31,7 +32,7 @@ void trajectory_destroy(struct trajectory *trajectory);
 bool trajectory_is_lopsided(const struct trajectory *trajectory);
 
 /* For a sample that does not stay inside. Nearly a full turn becomes one with an offset detector
- * and a wedge, and any other scan is confined. Fails only for lack of memory. */
+ * and a wedge, and any other scan is one-sided. Fails only for lack of memory. */
 bool trajectory_allow_overhang(struct trajectory *trajectory, struct error *error);
 
 /* As in "cone beam, short scan of 200 degrees". */
@@ -41,6 +42,5 @@ const char *trajectory_name(const struct trajectory *trajectory);
  * caller checks the sides against the limits. */
 struct grid trajectory_grid(const struct trajectory *trajectory, double voxel);
 
-/* Of the circle that the detector's far edge sweeps, or its near one if the scan is confined; 0 if
- * the scan is not upright. */
+/* Of the circle that the detector's far edge sweeps; 0 if the scan is not upright. */
 double trajectory_radius(const struct trajectory *trajectory);

@@ -49,10 +49,10 @@ static bool place_detector(struct job *job, struct error *error)
 }
 
 /* `try` must show wrong centres too. */
-static bool check_confinement(const struct job *job, struct error *error)
+static bool check_near_edge(const struct job *job, struct error *error)
 {
     const struct orbit_fit *orbit = &job->trajectory.orbit;
-    return !job->trajectory.confined || orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge ||
+    return !job->trajectory.one_sided || orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge ||
            job->settings->volume.no_circle || job->one_slice ||
            BAD_INPUT(
                error,
@@ -137,7 +137,7 @@ bool framing_settle(struct job *job, const struct comm *comm, const struct machi
         return false;
     const bool overhangs = lopsided && job->overhang.sides[survey_near_side(job)];
     const bool ok = (!overhangs || trajectory_allow_overhang(&job->trajectory, error)) &&
-                    check_confinement(job, error) && choose_grid(job, error) &&
+                    check_near_edge(job, error) && choose_grid(job, error) &&
                     choose_box(job, error) &&
                     geometry_check_volume(&job->geometry, &job->grid, &job->box, error);
     return comm_agree(comm, ok, error);

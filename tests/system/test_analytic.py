@@ -120,9 +120,9 @@ def test_an_offset_axis_on_a_part_of_a_turn(tmp_path, orbit):
     orbit = replace(orbit, center=33.5)
     radii = np.hypot(*np.indices((48, 48)) - 23.5)
     overhanging = reconstruct(*arguments(tmp_path, orbit), ranks=2)[10]
-    assert overhanging[radii < 13].all() and not overhanging[radii > 14].any()
+    assert overhanging[radii < 24].all()
 
-    # This bead lies outside that circle, and keeps away from the near edge.
+    # This bead lies outside the circle that the near edge sweeps, but keeps away from that edge.
     bead = np.array([[4, -17, 0, 4, 4, 100, 0, 0.02]])
     values = body_values(reconstruct(*arguments(tmp_path, orbit, bead)), bead)
     assert values.mean() == pytest.approx(1, abs=0.02)
