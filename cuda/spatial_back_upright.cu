@@ -6,6 +6,7 @@
 #include "spatial_tile.cuh"
 
 #include <algorithm>
+#include <cuda_pipeline.h>
 
 namespace
 {
