@@ -11,6 +11,11 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+/* Linux has it from 5.14, and refuses it before. Older C libraries lack the name. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 bool file_read_at(int descriptor, const char *name, void *data, size_t bytes, size_t offset,
                   struct error *error)
 {

@@ -19,6 +19,7 @@ enum {
     MOST_MOVERS = 16,      /* more do not move more bytes through one GPU's link */
     SPATIAL_PLANES =
         256,            /* thinner blocks would read and filter their shadows' overlap too often */
+    MOST_STACKS = 16,   /* in a block; more would take much memory for little */
     SAMPLED_RANKS = 17, /* stand for all in an estimate */
     AMPLE_FRAMES = 128, /* with fewer in a chunk, adding to the block costs a noticeable share */
 };
@@ -226,7 +227,8 @@ static size_t usual_planes(const struct job *job, const struct machine *machine)
         return machine->backend->stack_slices;
     /* Threads that share a stack divide a subset's views, and each copies all of the stack. */
     const size_t sharers = size_max(job->shape.frames / job->recipe.subsets / AMPLE_FRAMES, 1);
-    return machine->backend->stack_slices * size_divide_up(machine->threads, sharers);
+    return machine->backend->stack_slices *
+           size_min(size_divide_up(machine->threads, sharers), MOST_STACKS);
 }
 
 static struct cuts largest_cuts(const struct job *job, const struct machine *machine,

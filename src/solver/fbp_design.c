@@ -23,9 +23,14 @@ static bool check_request(const struct fbp_request *request, struct error *error
     return true;
 }
 
-static bool is_upright_parallel(const struct fbp_design *design)
+static bool check_upright_parallel(const struct fbp_design *design, const char *option,
+                                   const char *instead, struct error *error)
 {
-    return design->request.geometry->beam == BEAM_PARALLEL && design->rebinning.planar;
+    const bool parallel = design->request.geometry->beam == BEAM_PARALLEL;
+    return (parallel && design->rebinning.planar) ||
+           BAD_INPUT(error,
+                     "%s needs a parallel beam with no tilt or pitch, and this one %s; use %s",
+                     option, parallel ? "is tilted or rises" : "diverges", instead);
 }
 
 static bool check_fourier(const struct fbp_design *design, struct error *error)
@@ -33,11 +38,8 @@ static bool check_fourier(const struct fbp_design *design, struct error *error)
     const struct fbp_request *request = &design->request;
     if (!request->fourier)
         return true;
-    if (!is_upright_parallel(design))
-        return BAD_INPUT(error,
-                         "--algorithm fourier needs a parallel beam with no tilt or pitch, and "
-                         "this is a %s; use --algorithm fbp",
-                         trajectory_name(request->trajectory));
+    if (!check_upright_parallel(design, "--algorithm fourier", "--algorithm fbp", error))
+        return false;
     const double pixels =
         request->grid.voxel / vec3_length(design->rebinning.level.views->column_step);
     return pixels <= GRIDDING_WIDEST_VOXEL ||
@@ -51,11 +53,8 @@ static bool check_fixed16(const struct fbp_design *design, struct error *error)
     const struct fbp_request *request = &design->request;
     if (!request->fixed16)
         return true;
-    if (!is_upright_parallel(design))
-        return BAD_INPUT(error,
-                         "--precision fixed16 needs a parallel beam with no tilt or pitch, and "
-                         "this is a %s; use --precision single",
-                         trajectory_name(request->trajectory));
+    if (!check_upright_parallel(design, "--precision fixed16", "--precision single", error))
+        return false;
     return size_max(request->samples.pixel, request->samples.voxel) <= 1 ||
            BAD_INPUT(error, "--precision fixed16 takes the nearest pixel once; leave out "
                             "--pixel-samples and --voxel-samples");

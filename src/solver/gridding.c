@@ -17,6 +17,7 @@ struct gridding {
     const struct fbp_design *design;
     struct room room;
     struct range views;
+    bool has_samples; /* of the block in hand */
     struct fft *line_fft, *grid_fft;
 
     /* On the device. */
@@ -177,6 +178,7 @@ bool gridding_take(struct gridding *gridding, const struct chunk *chunk, const f
 {
     const size_t slices = range_length(chunk->planes), batch = gridding->room.batch_views;
     const size_t view_values = slices * gridding->design->filtered.columns;
+    gridding->has_samples = true;
     bool ok = true;
     for (size_t i = 0; ok && i * batch < range_length(chunk->frames); i++)
         ok = take_batch(gridding, range_piece(chunk->frames, i, batch), slices,
@@ -205,6 +207,9 @@ static bool spread_samples(const struct gridding *own, struct grids grids, struc
 
 bool gridding_finish(struct gridding *gridding, size_t slices, float *result, struct error *error)
 {
+    if (!gridding->has_samples)
+        return true;
+    gridding->has_samples = false;
     struct backend *backend = gridding->backend;
     const struct gridding_shape *shape = &gridding->room.shape;
     const struct box *box = &gridding->design->request.box;

@@ -11,7 +11,7 @@ struct gridding;
 size_t gridding_bytes(const struct fbp_design *design, const struct backend *backend,
                       const struct method_limits *limits);
 
-/* Each block must bring exactly these views. */
+/* Each block must bring exactly these views, or none. */
 struct gridding *gridding_create(const struct fbp_design *design, struct backend *backend,
                                  const struct method_limits *limits, struct range views,
                                  struct error *error);
@@ -21,4 +21,5 @@ void gridding_destroy(struct gridding *gridding);
 bool gridding_take(struct gridding *gridding, const struct chunk *chunk, const float *filtered,
                    struct error *error);
 
+/* Leaves the result as it is if the block brought no chunk. */
 bool gridding_finish(struct gridding *gridding, size_t slices, float *result, struct error *error);

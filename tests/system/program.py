@@ -13,7 +13,7 @@ import pytest
 DISGUISE = "NCCL_HOSTID=rank$PMIX_RANK NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1"
 
 # As mpirun -q, which Open MPI 5 refuses.
-os.environ["OMPI_MCA_orte_execute_quiet"] = "1"
+os.environ["OMPI_MCA_orte_execute_quiet"] = "1"  # noqa: SIM112
 
 
 def command(*arguments, ranks=1, disguised=False):

@@ -108,6 +108,16 @@ def test_views_may_come_in_many_chunks(tmp_path):
     assert worst_slice_error(reconstruct(scan, *tight), reconstruct(scan, *asked)) < 1e-4
 
 
+@pytest.mark.parametrize("split", ["slab", "angle"])
+def test_slices_beyond_the_detector_are_zero(scan, whole, split, monkeypatch):
+    monkeypatch.setenv("RAYSUM_FILL_NAN", "1")
+    tall = reconstruct(
+        scan, FOURIER, "--center=47.5", "--grid=96,96,103", "--split", split, ranks=2
+    )
+    assert np.abs(np.delete(tall, np.s_[40:63], axis=0)).max() < 1e-6 * whole.max()
+    assert worst_slice_error(tall[40:63], whole) < 1e-5
+
+
 def test_a_region_is_a_part_of_the_whole(scan, whole):
     part = reconstruct(scan, FOURIER, "--center=47.5", "--region=3:60,20:91", "--slices=5:8")
     assert worst_slice_error(part, whole[5:8, 20:91, 3:60]) < 1e-3
@@ -143,7 +153,7 @@ def test_tooth_is_as_by_fbp(tmp_path, real_data):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--tilt=20", "needs a parallel beam"),
+        ("--tilt=1", "is tilted or rises"),
         ("--pixel=1mm --source-axis=1m --source-detector=2m", "needs a parallel beam"),
         ("--pixel=1mm --voxel=20mm", "--bin"),
         ("--precision=single", "cannot honour --precision"),
