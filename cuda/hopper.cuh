@@ -75,9 +75,20 @@ template <int REGISTERS> __device__ void take_registers()
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
 }
 
-// Describes 16 rows of each plane in shared memory, under the 128-byte swizzle. The swizzle goes by
-// address, so the matrix may start on any row. `place` is plane pitch << 16 | start, in units of 16
-// bytes.
+// If it was launched to start early, and once every block has come here.
+inline __device__ void let_next_kernel_start()
+{
+    asm volatile("griddepcontrol.launch_dependents;");
+}
+
+inline __device__ void wait_for_kernel_ahead()
+{
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+
+// Describes a product's rows of each plane in shared memory, under the 128-byte swizzle. The
+// swizzle goes by address, so the matrix may start on any row. `place` is plane pitch << 16 |
+// start, in units of 16 bytes.
 inline __device__ uint64_t matrix_descriptor(uint32_t place)
 {
     constexpr uint64_t SWIZZLE_128 = 1, EIGHT_ROWS = 8 * ROW_BYTES / 16;
@@ -139,5 +150,22 @@ inline __device__ void multiply_add(float (&sums)[2][32], const uint32_t (&weigh
     asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" FIRST_32 "," SECOND_32 "},"
                  " {%64,%65,%66,%67}, %68, 1, 1, 1, 1;"
                  : SUMS_32(sums[0]), SUMS_32(sums[1]) : WEIGHTS(weights), "l"(matrix));
+}
+
+// The same over 32 columns. Each 4 bits of `choices` name the two of four that have weights.
+inline __device__ void multiply_add_sparse(float (&sums)[1][32], const uint32_t (&weights)[4],
+                                           uint32_t choices, uint64_t matrix)
+{
+    asm volatile("wgmma.mma_async.sp.sync.aligned.m64n64k32.f32.f16.f16 {" FIRST_32 "},"
+                 " {%32,%33,%34,%35}, %36, %37, 0, 1, 1, 1, 1;"
+                 : SUMS_32(sums[0]) : WEIGHTS(weights), "l"(matrix), "r"(choices));
+}
+
+inline __device__ void multiply_add_sparse(float (&sums)[2][32], const uint32_t (&weights)[4],
+                                           uint32_t choices, uint64_t matrix)
+{
+    asm volatile("wgmma.mma_async.sp.sync.aligned.m64n128k32.f32.f16.f16 {" FIRST_32 "," SECOND_32 "},"
+                 " {%64,%65,%66,%67}, %68, %69, 0, 1, 1, 1, 1;"
+                 : SUMS_32(sums[0]), SUMS_32(sums[1]) : WEIGHTS(weights), "l"(matrix), "r"(choices));
 }
 // clang-format on

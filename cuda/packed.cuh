@@ -24,6 +24,13 @@ inline __device__ uint32_t shared_address(const void *pointer)
     return uint32_t(__cvta_generic_to_shared(pointer));
 }
 
+// Hides where a value comes from, so that the compiler does not rebuild it at each use. It takes
+// the whole warp.
+template <class Value> __device__ Value kept(Value value)
+{
+    return __shfl_sync(ALL_LANES, value, threadIdx.x % WARP);
+}
+
 // For tensor cores: halves[line][plane][sample][PLANE_SLICES], where a second plane holds either 64
 // more slices or, in single precision, what rounding took from the first. A sample of a plane is a
 // row, whose chunks are swizzled as shared memory wants them. Zeros follow each line.

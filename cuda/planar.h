@@ -73,13 +73,14 @@ struct planar_job {
         int block_views;  /* a power of two */
         const int *order; /* of the views and NO_VIEW, so that those of a block look alike */
         struct patches patches;
+        bool sparse; /* products; only in half precision */
     } rays;
 };
 
 struct planar_kernel {
     const char *name;
     bool (*runs_here)(void); /* on the current device */
-    bool packs_across;
+    bool packs_across, has_sparse_products;
     size_t (*line_bytes)(int slices, int samples, bool single); /* once packed */
     cudaError_t (*launch)(const struct planar_job *job, cudaStream_t stream);
 };

@@ -27,7 +27,7 @@ __device__ void multiply_add(float *sums, const uint32_t *weights, uint32_t matr
 
 // Adds the first or second 8 rows of a product.
 template <Planes PLANES>
-__device__ void add_half(Sums<PLANES> &sums, const Weights &weights, int half, uint32_t place)
+__device__ void add_half(Sums<PLANES> &sums, const DenseWeights &weights, int half, uint32_t place)
 {
     const int lane = threadIdx.x % WARP, plane_pitch = place >> 16;
     const int row = uint16_t(place) / ROW_CHUNKS + half * 8 + lane % 8;
@@ -71,6 +71,9 @@ struct Turing {
     static constexpr bool BUILT = false;
 #endif
 
+    static constexpr bool STARTS_EARLY = false;
+    using Weights = DenseWeights;
+
     // A stage has two of the block's numbered barriers.
     struct Gate {
         static constexpr int FILLED = FIRST_FREE_BARRIER, EMPTIED = FILLED + STAGES;
@@ -80,10 +83,13 @@ struct Turing {
         {
         }
 
+        static __device__ void publish()
+        {
+        }
+
         __device__ void wait_emptied(RingPlace place)
         {
-            if (place.round > 0)
-                barrier_wait<THREADS>(EMPTIED + place.stage);
+            barrier_wait<THREADS>(EMPTIED + place.stage);
         }
 
         __device__ void fill(RingPlace place, Copy copy)
@@ -133,7 +139,12 @@ struct Turing {
 
 using Kernel = TensorKernel<Turing>;
 
+cudaError_t pack_and_launch(const planar_job *job, cudaStream_t stream)
+{
+    return launch_its_walk<Kernel>(*job, stream);
+}
+
 } // namespace
 
-const planar_kernel planar_mma = {"mma", Kernel::runs_here, true, half_line_bytes,
-                                  Kernel::pack_and_launch};
+const planar_kernel planar_mma = {"mma", Kernel::runs_here, true,
+                                  false, half_line_bytes,   pack_and_launch};

@@ -1,7 +1,7 @@
 // The stages in shared memory through which packed lines reach the tensor cores.
 //
 // Four warps take turns at batches of 8 lines. A warp fetches the window of each line that the
-// block's tiles touch, and lists each tile's products: 16 rows of a window and their weights. A
+// block's tiles touch, and lists each tile's products: ROWS rows of a window and their weights. A
 // batch that does not fit a stage goes in pieces, so no geometry is too wide.
 #pragma once
 
@@ -11,7 +11,7 @@
 
 constexpr int STAGES = 3, FILLING_WARPS = 4, BATCH = WARP / TILES;
 constexpr int MAX_STAGE_ROWS = 280; // of each plane
-constexpr int MAX_PRODUCTS = MAX_STAGE_ROWS / PRODUCT_ROWS + BATCH;
+constexpr int MAX_PRODUCTS = MAX_STAGE_ROWS / DENSE_ROWS + BATCH;
 constexpr int FINISHED = -1; // as a count of products
 
 struct RingPlace {
@@ -39,7 +39,8 @@ template <class Gate, class Line> struct Ring {
 };
 
 // The block's numbered barriers. __syncthreads has number 0, and an engine may use the later ones.
-constexpr int FIRST_BATON = 1, FIRST_FREE_BARRIER = FIRST_BATON + FILLING_WARPS;
+constexpr int SUMMING_BARRIER = 1, FIRST_BATON = 2,
+              FIRST_FREE_BARRIER = FIRST_BATON + FILLING_WARPS;
 
 template <int THREADS> __device__ void barrier_wait(int number)
 {
@@ -71,18 +72,13 @@ inline __device__ int sum_before(int value, int &total)
     return sum - value;
 }
 
-inline __device__ int products_for(int rows)
-{
-    return unsigned(max(rows + PRODUCT_ROWS - 1, 0)) / PRODUCT_ROWS;
-}
-
 inline __device__ int whole_swizzles(int rows)
 {
     return (rows + SWIZZLE_ROWS - 1) & -SWIZZLE_ROWS;
 }
 
 // The windows of a batch, laid end to end, as one lane sees them.
-struct Batch {
+template <int ROWS> struct Batch {
     int products, first_row; // of this lane's tile
     Span window;             // the rows of this lane's line
     int row_of_sample_0;     // a whole number of swizzles, so that the packed order holds
@@ -93,7 +89,7 @@ struct Batch {
         products = products_for(span.end - span.begin);
         // Past a line's end there are weights, which must meet the zeros that follow it.
         if (span.end == samples)
-            span.end = span.begin + products * PRODUCT_ROWS;
+            span.end = span.begin + products * ROWS;
         window = products > 0 ? span : Span{INT_MAX, 0};
         for (int lanes = 1; lanes < TILES; lanes *= 2)
             window = {min(window.begin, __shfl_xor_sync(ALL_LANES, window.begin, lanes)),
@@ -106,6 +102,11 @@ struct Batch {
         window = {row_of_sample_0 + window.begin, row_of_sample_0 + window.end};
     }
 
+    static __device__ int products_for(int rows)
+    {
+        return unsigned(max(rows + ROWS - 1, 0)) / ROWS;
+    }
+
     __device__ int products_before(int row) const
     {
         return min(products_for(row - first_row), products);
@@ -114,7 +115,7 @@ struct Batch {
 
 // One of the filling warps. They plan their batches at the same time, but claim stages in the order
 // of the lines, by passing a baton.
-template <class Ring> class Filler
+template <class Ring, int ROWS> class Filler
 {
   public:
     // `rows` is the address of the first stage's first row.
@@ -133,7 +134,8 @@ template <class Ring> class Filler
             const int line = first + threadIdx.x % WARP / TILES;
             Shadow shadow;
             const auto weights = walk.line(min(line, end - 1), tile(), shadow);
-            const Batch batch(needed && line < end ? shadow.span : Span{0, 0}, job.input.samples);
+            const Batch<ROWS> batch(needed && line < end ? shadow.span : Span{0, 0},
+                                    job.input.samples);
             fill(take_baton(first == part.begin), batch, line, weights);
         }
         if (first < end + BATCH)
@@ -169,11 +171,12 @@ template <class Ring> class Filler
 
     // A product belongs to the piece in which it starts, and may run on past its end.
     template <class Line>
-    __device__ void fill(RingPlace place, const Batch &batch, int line, const Line &weights) const
+    __device__ void fill(RingPlace place, const Batch<ROWS> &batch, int line,
+                         const Line &weights) const
     {
         if (batch.rows == 0)
             pass_baton(place);
-        const int room = stage_rows - PRODUCT_ROWS;
+        const int room = stage_rows - ROWS;
         const int piece = batch.rows <= room ? room : min(whole_swizzles(batch.rows >> 1), room);
         for (int begin = 0; begin < batch.rows; begin += piece, place = place.next()) {
             auto &stage = ring.stages[place.stage];
@@ -190,8 +193,8 @@ template <class Ring> class Filler
                 stage.counts[tile()] = count;
 #pragma unroll 1
             for (int i = first; i < last; i++, product++) {
-                const int row = batch.first_row + i * PRODUCT_ROWS - begin;
-                product->line = weights.shifted(i * PRODUCT_ROWS);
+                const int row = batch.first_row + i * ROWS - begin;
+                product->line = weights.shifted(i * ROWS);
                 product->place =
                     (stage_rows * ROW_CHUNKS << 16) + address / sizeof(uint4) + row * ROW_CHUNKS;
             }
@@ -200,10 +203,10 @@ template <class Ring> class Filler
     }
 
     // The first lanes of a line copy a plane each.
-    __device__ Copy own_copy(const Batch &batch, int line, Span piece, uint32_t address) const
+    __device__ Copy own_copy(const Batch<ROWS> &batch, int line, Span piece, uint32_t address) const
     {
         const int plane = tile(), from = max(batch.window.begin, piece.begin);
-        const int to = min(batch.window.end, piece.end + PRODUCT_ROWS);
+        const int to = min(batch.window.end, piece.end + ROWS);
         return {packed_lines(job).row(line, plane, from - batch.row_of_sample_0),
                 address + (plane * stage_rows + from - piece.begin) * ROW_BYTES,
                 plane < planes && from < min(to, piece.end) ? (to - from) * ROW_BYTES : 0};

@@ -106,12 +106,11 @@ __global__ __launch_bounds__(THREADS) void project(const __grid_constant__ plana
 
     Part::in_turn(job, walk.turn(THREADS), [&] {
 #pragma unroll
-        for (int i = 0; i < OUTPUTS; i++) {
-            Target target = walk.target(run(i), place);
-            target.skip(blockIdx.y * SLICES);
-            for (const float sum : sums[i].total.slices)
-                target.store(sum);
-        }
+        for (int i = 0; i < OUTPUTS; i++)
+            walk.target(run(i), place)
+                .template store<SLICES>(
+                    blockIdx.y * SLICES, [](int slice) { return slice; },
+                    [&](int slice) { return sums[i].total.slices[slice]; });
     });
 }
 
@@ -143,4 +142,5 @@ bool runs_here()
 
 } // namespace
 
-const planar_kernel planar_simt = {"simt", runs_here, false, bundled_line_bytes, pack_and_launch};
+const planar_kernel planar_simt = {"simt", runs_here,          false,
+                                   false,  bundled_line_bytes, pack_and_launch};

@@ -27,6 +27,14 @@ struct images {
     void *texels;
     float *peak; /* the largest magnitude in the source; NULL in single precision */
     int count, height, pitch;
+    bool folded; /* each texel is followed by its mirror image; see struct fold */
+};
+
+/* Where views are symmetric about the volume's middle slice and the detector's middle row, a sample
+ * and its mirror image have the same weights. So the images are folded onto their first half, and a
+ * kernel takes half of its slices or rows, and their mirror images with them. */
+struct fold {
+    int begin, end; /* that half, or all of them if the images are not folded */
 };
 
 struct back_view {
@@ -42,6 +50,7 @@ struct image_source {
     int lines, length;
     size_t image_stride, line_stride, stride; /* one of them is 1 */
     const struct back_view *densities;        /* if given, they multiply the images */
+    int whole_lines, whole_length;            /* one is not 0 if that side is folded */
 };
 
 struct back_job {
@@ -50,6 +59,7 @@ struct back_job {
     int rows, columns;
     float *volume;
     int nx, ny, nz;
+    struct fold slices;
     float scale;
     bool add;
     enum back_weights weights;
@@ -58,7 +68,7 @@ struct back_job {
 };
 
 struct upright_plan {
-    int slices;        /* of a tile */
+    int slices;        /* of a tile, without their mirror images */
     int rows, pitch;   /* enough for any window */
     int batch;         /* windows that are copied together */
     bool rolled;       /* a voxel's column depends on z, though its depth does not */
@@ -85,6 +95,7 @@ struct forward_job {
     enum lanes lanes;
     float *projections;
     int rows, columns;
+    struct fold own_rows; /* for LANES_UPRIGHT */
     float scale;
 };
 

@@ -13,7 +13,6 @@ namespace
 
 constexpr int BLOCKS_AT_ONCE = 2;                        // on a multiprocessor
 constexpr int FETCH_THREADS = TILE_THREADS / MOST_BATCH; // copy one window
-constexpr int FETCH_CHUNKS = 8;                          // of a row, by neighbouring threads
 
 // From 128 to 256, the third byte of a float is its whole part less 128.
 constexpr float BIAS = 128;
@@ -30,13 +29,15 @@ __device__ void fetch_window(const images &frames, const LocalView &view, int pi
 {
     const auto *frame = image_at<Texels>(frames, view.index);
     const int left = view.anchor_column + view.left, top = view.anchor_row + view.top;
+    constexpr int CHUNK = CHUNK_TEXELS / Texels::SIDES; // texels that are copied at once
+    constexpr int FETCH_CHUNKS = 8 * Texels::SIDES;     // of a row, by neighbouring threads
     const int chunks = view.chunks, rows = view.rows, thread = threadIdx.x % FETCH_THREADS;
 #pragma unroll 1
     for (int chunk = thread % FETCH_CHUNKS; chunk < chunks; chunk += FETCH_CHUNKS) {
-        const auto *from = settled(frame + clamp_position(frames, left + chunk * CHUNK_TEXELS));
+        const auto *from = settled(frame + clamp_position(frames, left + chunk * CHUNK));
 #pragma unroll 2
         for (int row = thread / FETCH_CHUNKS; row < rows; row += FETCH_THREADS / FETCH_CHUNKS)
-            __pipeline_memcpy_async(window + row * pitch + chunk * CHUNK_TEXELS,
+            __pipeline_memcpy_async(window + row * pitch + chunk * CHUNK,
                                     from + clamp_line(frames, top + row) * frames.pitch,
                                     CHUNK_TEXELS * TEXEL_BYTES);
     }
@@ -103,7 +104,7 @@ template <class Texels, bool HELICAL, bool ROLLED> class Column
 
     __device__ Column(const back_job &job, const upright_plan &plan, const Tile &tile)
         : job(job), plan(plan), first(tile.first_voxel()), slices(tile.slices),
-          pitch_bytes(kept(plan.pitch * TEXEL_BYTES))
+          pitch_bytes(kept(plan.pitch * BYTES))
     {
     }
 
@@ -120,22 +121,23 @@ template <class Texels, bool HELICAL, bool ROLLED> class Column
         const float biased_row = first_row + (BIAS + Texels::ROUNDING - view.top);
         const unsigned corner = __cvta_generic_to_shared(window);
         const Split steady(first_column);
-        const auto sample = [&](int z) {
+        const auto sample = [&](int i) {
+            const int z = i / Texels::SIDES, side = i % Texels::SIDES;
             const float column = fmaf(z, column_step, biased_column),
                         row = fmaf(z, row_step, biased_row);
-            const unsigned top = ROLLED ? add_whole_part(corner, column, TEXEL_BYTES)
-                                        : corner + (steady.whole - view.left) * TEXEL_BYTES;
+            const unsigned top = ROLLED ? add_whole_part(corner, column, BYTES)
+                                        : corner + (steady.whole - view.left) * BYTES;
             const auto pair = ROLLED ? Texels::pair(Texels::small_step(column), weight)
                                      : Texels::pair(steady.fraction, weight);
             const auto *at = static_cast<const typename Texels::Texel *>(
                 __cvta_shared_to_generic(add_whole_part(top, row, pitch_bytes)));
-            return Texels::term(Texels::blend(at, plan.pitch, pair), Texels::small_step(row));
+            return Texels::term(Texels::blend(at, plan.pitch, pair, side), Texels::small_step(row));
         };
 
         const HelixShares helix(job, view, first_row, row_step, inverse);
 #pragma unroll
         for (int z = 0; z < UPRIGHT_SLICES; z += SLICE_GROUP) {
-            if (z > 0 && z >= slices)
+            if (z > 0 && z % (SLICE_GROUP * Texels::SIDES) == 0 && z >= slices * Texels::SIDES)
                 break;
             float shares[SLICE_GROUP];
             if (HELICAL && !helix.compute(z, shares))
@@ -152,6 +154,7 @@ template <class Texels, bool HELICAL, bool ROLLED> class Column
     }
 
   private:
+    static constexpr int BYTES = sizeof(typename Texels::Texel);
     const back_job &job;
     const upright_plan &plan;
     float3 first;
@@ -168,7 +171,7 @@ __global__ __launch_bounds__(TILE_THREADS,
     extern __shared__ __align__(16) char windows[];
     __shared__ LocalView views[LAUNCH_VIEWS];
     const Tile tile(job, plan.slices, SLICE_GROUP);
-    const int count = tile.list_views(views);
+    const int count = tile.list_views<CHUNK_TEXELS / Texels::SIDES>(views);
     const auto window = [&](int stage, int i) {
         return reinterpret_cast<typename Texels::Texel *>(windows) +
                (stage * plan.batch + i) * plan.rows * plan.pitch;
@@ -190,13 +193,20 @@ __global__ __launch_bounds__(TILE_THREADS,
         for (int i = 0; i < min(plan.batch, count - begin); i++)
             column.add_view(views[begin + i], window(stage, i));
     }
-    tile.store(column.sums, job.scale / Texels::scale(job.frames) * Texels::GAIN /
-                                (plan.least_depth * plan.least_depth));
+    tile.store<Texels::SIDES>(column.sums, job.scale / Texels::scale(job.frames) * Texels::GAIN /
+                                               (plan.least_depth * plan.least_depth));
 }
 
-template <class Texels, bool HELICAL> auto kernel_for(const upright_plan &plan)
+template <class Texels> auto kernel_for(const back_job &job, const upright_plan &plan)
 {
-    return plan.rolled ? back_upright<Texels, HELICAL, true> : back_upright<Texels, HELICAL, false>;
+    if constexpr (Texels::SIDES == 1) {
+        if (job.weights == BACK_HELICAL)
+            return plan.rolled ? &back_upright<Texels, true, true>
+                               : &back_upright<Texels, true, false>;
+        if (plan.rolled)
+            return &back_upright<Texels, false, true>;
+    }
+    return &back_upright<Texels, false, false>;
 }
 
 } // namespace
@@ -211,11 +221,10 @@ size_t upright_batch_bytes(size_t multiprocessor_bytes)
 
 cudaError_t launch_back_upright(const back_job *job, const upright_plan *plan, cudaStream_t stream)
 {
-    const int bytes = 2 * plan->batch * plan->rows * plan->pitch * TEXEL_BYTES;
-    return launch_for(job->frames, [&](auto texels) {
+    const int bytes = 2 * plan->batch * plan->rows * plan->pitch * texel_bytes(job->frames.folded);
+    return launch_for_any(job->frames, [&](auto texels) {
         using Texels = decltype(texels);
-        const auto kernel = job->weights == BACK_HELICAL ? kernel_for<Texels, true>(*plan)
-                                                         : kernel_for<Texels, false>(*plan);
+        const auto kernel = kernel_for<Texels>(*job, *plan);
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
         kernel<<<Tile::count(*job, plan->slices), TILE_THREADS, bytes, stream>>>(*job, *plan);
     });

@@ -5,6 +5,7 @@
 #include "spatial_texels.cuh"
 
 #include <algorithm>
+#include <type_traits>
 
 namespace
 {
@@ -12,6 +13,7 @@ namespace
 constexpr int BLOCK_WARPS = 8, BLOCK_VIEWS = 2, THREADS = BLOCK_WARPS * WARP;
 constexpr int NEAR_BLOCKS = 16; // with successive views, run together to share the second level
 constexpr int UNROLL = 2;       // groups of terms whose loads are in flight together
+constexpr int MANY_RAYS = 16;   // of a thread in half precision, which share their line
 
 // A position that moves evenly from plane to plane.
 struct Course {
@@ -108,17 +110,18 @@ template <class Texels> class Lines
         const typename Texels::Texel *texels;
         typename Texels::Step step;
         const images &planes;
+        float one;
 
-        __device__ typename Texels::Blend blend(uint64_t position) const
+        __device__ typename Texels::Blend blend(uint64_t position, int side = 0) const
         {
             return Texels::blend(texels + clamp_position(planes, position >> 32), planes.pitch,
-                                 Texels::pair(Texels::small_step(uint32_t(position)), 1));
+                                 Texels::pair(Texels::small_step(uint32_t(position)), one), side);
         }
     };
 
     __device__ Lines(const images &planes, const Path &path, int first)
         : planes(planes), track(path.line, first, Texels::ROUNDING),
-          size(planes.height * planes.pitch), start(first * size)
+          size(planes.height * planes.pitch), start(first * size), one(kept(1.f))
     {
     }
 
@@ -128,7 +131,7 @@ template <class Texels> class Lines
         const unsigned offset = start + clamp_line(planes, position >> 32) * planes.pitch;
         start += size;
         return {settled(image_at<Texels>(planes, 0) + offset),
-                Texels::small_step(uint32_t(position)), planes};
+                Texels::small_step(uint32_t(position)), planes, one};
     }
 
     __device__ float slope() const
@@ -140,6 +143,7 @@ template <class Texels> class Lines
     const images &planes;
     Track track;
     unsigned size, start; // of the plane, in texels
+    float one;            // a plain 1 would cost an instruction at each use
 };
 
 // How many pixels the detector has in the lanes' direction, and across it.
@@ -239,11 +243,12 @@ __device__ Course row_spacing(const forward_job &job, const view_matrix &view, c
             (per_plane + path.line.slope * per_line) * inverse};
 }
 
-// A thread takes four rays of a column, a warp's width apart.
-template <class Texels>
-__global__ __launch_bounds__(THREADS,
-                             3) void forward_upright(const __grid_constant__ forward_job job)
+// A thread takes several rays of a column, a warp's width apart. The sides of a fold take turns.
+template <class Texels, int RAYS>
+__global__ __launch_bounds__(THREADS, RAYS > TERMS ? 2 : 3) void forward_upright(
+    const __grid_constant__ forward_job job, int first_row)
 {
+    constexpr int SIDES = Texels::SIDES, ROWS = RAYS / SIDES;
     const Place place;
     if (!place.exists(job))
         return;
@@ -253,7 +258,9 @@ __global__ __launch_bounds__(THREADS,
         return;
     const Path top(job, top_ray);
     const Course spacing = row_spacing(job, view.matrix, top);
-    const auto row = [](int i) { return int((blockIdx.z * TERMS + i) * WARP + threadIdx.x); };
+    const auto row = [&](int i) {
+        return first_row + int((blockIdx.z * ROWS + i) * WARP + threadIdx.x);
+    };
     const auto path = [&](int i) {
         Path path = top;
         path.along.start += row(i) * spacing.start;
@@ -262,8 +269,8 @@ __global__ __launch_bounds__(THREADS,
     };
     Span span;
 #pragma unroll
-    for (int i = 0; i < TERMS; i++)
-        if (row(i) < job.rows)
+    for (int i = 0; i < ROWS; i++)
+        if (row(i) < job.own_rows.end)
             span.include(path(i), job.planes);
     span.join_in_warp();
     if (span.begin >= span.end)
@@ -273,25 +280,31 @@ __global__ __launch_bounds__(THREADS,
     Track first(path(0).along, span.begin, Texels::ROUNDING);
     Track apart({WARP * spacing.start, WARP * spacing.slope}, span.begin, 0);
     const typename Texels::Adder adder{};
-    float sums[TERMS] = {};
-#pragma unroll UNROLL
+    float sums[RAYS / TERMS][TERMS] = {};
+    constexpr int PLANES_AT_ONCE = divide_up(UNROLL * TERMS, RAYS);
+#pragma unroll PLANES_AT_ONCE
     for (int left = span.end - span.begin; left > 0; left--) {
         const auto line = lines.next();
         const uint64_t gap = apart.next();
         uint64_t position = first.next();
-        typename Texels::Blend blends[TERMS];
-        for (int i = 0; i < TERMS; i++, position += gap)
-            blends[i] = line.blend(position);
-        adder.add(sums, blends, line.step);
+        for (auto &four : sums) {
+            typename Texels::Blend blends[TERMS];
+            for (int i = 0; i < TERMS; position += gap)
+                for (int side = 0; side < SIDES; side++)
+                    blends[i++] = line.blend(position, side);
+            adder.add(four, blends, line.step);
+        }
     }
 
     const float scale = result_scale<Texels>(job), sideways = lines.slope();
 #pragma unroll
-    for (int i = 0; i < TERMS; i++) {
-        const float rise = first.slope() + i * apart.slope();
-        if (row(i) < job.rows)
-            add_without_waiting(pixel_at(job, view, place.across, row(i)),
-                                sums[i] * sqrtf(1 + sideways * sideways + rise * rise) * scale);
+    for (int i = 0; i < RAYS; i++) {
+        const int own = row(i / SIDES), side = i % SIDES;
+        const float rise = first.slope() + i / SIDES * apart.slope();
+        if (own < job.own_rows.end && is_new(side, own, job.rows))
+            add_without_waiting(pixel_at(job, view, place.across, side ? job.rows - 1 - own : own),
+                                sums[i / TERMS][i % TERMS] *
+                                    sqrtf(1 + sideways * sideways + rise * rise) * scale);
     }
 }
 
@@ -299,16 +312,28 @@ __global__ __launch_bounds__(THREADS,
 
 cudaError_t launch_forward_rays(const forward_job *job, cudaStream_t stream)
 {
-    const bool upright = job->lanes == LANES_UPRIGHT;
     const int2 extent = lane_extent(*job);
     const int views = std::min(job->view_count, BLOCK_VIEWS);
     const dim3 threads(WARP, BLOCK_WARPS / views, views);
-    const dim3 blocks(divide_up(extent.y, threads.y) * NEAR_BLOCKS,
-                      divide_up(job->view_count, views * NEAR_BLOCKS),
-                      divide_up(extent.x, upright ? TERMS * WARP : WARP));
-    return launch_for(job->planes, [&](auto texels) {
+    const auto blocks = [&](int pixels, int rays) {
+        return dim3(divide_up(extent.y, threads.y) * NEAR_BLOCKS,
+                    divide_up(job->view_count, views * NEAR_BLOCKS),
+                    divide_up(pixels, rays * WARP));
+    };
+    if (job->lanes != LANES_UPRIGHT)
+        return launch_for(job->planes, [&](auto texels) {
+            forward_general<decltype(texels)><<<blocks(extent.x, 1), threads, 0, stream>>>(*job);
+        });
+    return launch_for_any(job->planes, [&](auto texels) {
         using Texels = decltype(texels);
-        const auto kernel = upright ? forward_upright<Texels> : forward_general<Texels>;
-        kernel<<<blocks, threads, 0, stream>>>(*job);
+        constexpr int RAYS = std::is_same_v<Texels, FloatTexels> ? TERMS : MANY_RAYS;
+        constexpr int MANY = RAYS / Texels::SIDES, FEW = TERMS / Texels::SIDES; // rows of a thread
+        const int begin = job->own_rows.begin, rows = job->own_rows.end - begin;
+        const int rest = rows % (MANY * WARP), most = rows - rest;
+        if (most > 0)
+            forward_upright<Texels, RAYS><<<blocks(most, MANY), threads, 0, stream>>>(*job, begin);
+        if (rest > 0)
+            forward_upright<Texels, TERMS>
+                <<<blocks(rest, FEW), threads, 0, stream>>>(*job, begin + most);
     });
 }

@@ -34,10 +34,14 @@ __device__ float density(const back_view &view, float column, float row)
 }
 
 template <bool DENSITIES>
-__device__ float read(const image_source &source, int image, int line, int position)
+__device__ float read(const image_source &source, int image, int side, int line, int position)
 {
     if (unsigned(line) >= source.lines || unsigned(position) >= source.length)
         return 0;
+    if (side && source.whole_lines)
+        line = source.whole_lines - 1 - line;
+    if (side && source.whole_length)
+        position = source.whole_length - 1 - position;
     const float value = __ldg(source.values + image * source.image_stride +
                               line * source.line_stride + position * source.stride);
     return DENSITIES ? value * density(source.densities[image], position, line) : value;
@@ -74,9 +78,9 @@ __global__ __launch_bounds__(THREADS) void pack(image_source source, images imag
         const int i = source.stride == 1 ? first + k : lane;
         const int j = source.stride == 1 ? lane : first + k;
         const int image = min(image_of(i), images.count - 1), position = first_position + j - 1;
-        square[i][j] =
-            Texels::texel(scale * read<DENSITIES>(source, image, line_of(i) - 1, position),
-                          scale * read<DENSITIES>(source, image, line_of(i), position));
+        square[i][j] = Texels::texel([&](int side, int lines) {
+            return scale * read<DENSITIES>(source, image, side, line_of(i) - 1 + lines, position);
+        });
     }
     __syncthreads();
 #pragma unroll
@@ -104,7 +108,7 @@ cudaError_t launch_pack_images(const image_source *source, const images *images,
                                cudaStream_t stream)
 {
     const Squares squares(*source, *images);
-    return launch_for(*images, [&](auto texels) {
+    return launch_for_any(*images, [&](auto texels) {
         using Texels = decltype(texels);
         const auto kernel = source->densities ? pack<Texels, true> : pack<Texels, false>;
         kernel<<<squares.across * squares.along * squares.layers, THREADS, 0, stream>>>(

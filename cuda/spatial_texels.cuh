@@ -9,13 +9,6 @@
 
 constexpr int TERMS = 4;
 
-// Hides where a value comes from, so that the compiler does not rebuild it at each use. It takes
-// the whole warp.
-inline __device__ uint32_t kept(uint32_t value)
-{
-    return __shfl_sync(ALL_LANES, value, threadIdx.x % WARP);
-}
-
 // A position's whole part and fraction, without the slow conversion instructions.
 struct Split {
     unsigned whole; // from -2^22 to 2^22, in two's complement
@@ -40,6 +33,8 @@ struct HalfTexels {
         __half2 first, second; // each in both halves
     };
 
+    static constexpr int SIDES = 1; // of a fold
+
     // The halves with the bits 0 to 2048 are evenly spaced, so 11 bits of a fraction are a Step as
     // they stand. Such steps, and so their terms, are too small by GAIN.
     static constexpr int STEP_BITS = 11;
@@ -53,9 +48,10 @@ struct HalfTexels {
         return ldexpf(0.5f, scale_exponent(*images.peak));
     }
 
-    static __device__ Texel texel(float value, float next)
+    // value(side, lines) is so many lines on from the texel.
+    template <class Value> static __device__ Texel texel(Value value, int side = 0)
     {
-        return __floats2half2_rn(next - value, value);
+        return __floats2half2_rn(value(side, 1) - value(side, 0), value(side, 0));
     }
 
     static __device__ Pair pair(float fraction, float weight)
@@ -93,7 +89,7 @@ struct HalfTexels {
         return {__low2half2(both), __high2half2(both)};
     }
 
-    static __device__ Blend blend(const Texel *at, int, Pair pair)
+    static __device__ Blend blend(const Texel *at, int, Pair pair, int = 0)
     {
         return __hfma2(at[1], pair.second, at[0] * pair.first);
     }
@@ -149,7 +145,7 @@ struct HalfTexels {
         uint32_t masks[2];
     };
 
-  private:
+  protected:
     static constexpr uint32_t SMALL_ONE = 1 << STEP_BITS << 16, BOTH_ONE = 0x3c003c00;
 
     static __device__ __half2 halves(uint32_t bits)
@@ -163,6 +159,28 @@ struct HalfTexels {
     }
 };
 
+// The two sides of a fold share their position, their weights and their loads.
+struct FoldedTexels : HalfTexels {
+    using Texel = uint64_t;
+    static constexpr int SIDES = 2;
+
+    template <class Value> static __device__ Texel texel(Value value)
+    {
+        return Texel(bits(HalfTexels::texel(value, 1))) << 32 | bits(HalfTexels::texel(value, 0));
+    }
+
+    static __device__ Blend blend(const Texel *at, int pitch, Pair pair, int side)
+    {
+        __half2 own[2];
+        for (int i = 0; i < 2; i++) {
+            Texel both = at[i];
+            asm("" : "+l"(both)); // or each side gets a load of its own
+            own[i] = halves(both >> 32 * side);
+        }
+        return HalfTexels::blend(own, pitch, pair);
+    }
+};
+
 struct FloatTexels {
     using Texel = float;
     using Blend = float2; // on a line and on the next
@@ -170,6 +188,7 @@ struct FloatTexels {
     using Term = float;
     using Pair = float2;
 
+    static constexpr int SIDES = 1;
     static constexpr float GAIN = 1, ROUNDING = 0;
 
     static __device__ float scale(const images &)
@@ -177,9 +196,9 @@ struct FloatTexels {
         return 1;
     }
 
-    static __device__ Texel texel(float value, float)
+    template <class Value> static __device__ Texel texel(Value value)
     {
-        return value;
+        return value(0, 0);
     }
 
     static __device__ Pair pair(float fraction, float weight)
@@ -203,7 +222,7 @@ struct FloatTexels {
         return Split(position).fraction;
     }
 
-    static __device__ Blend blend(const Texel *at, int pitch, Pair pair)
+    static __device__ Blend blend(const Texel *at, int pitch, Pair pair, int = 0)
     {
         const Texel *next = at + pitch;
         return {at[0] * pair.x + at[1] * pair.y, next[0] * pair.x + next[1] * pair.y};
@@ -241,7 +260,7 @@ struct FloatTexels {
 
 template <class Texels> __device__ typename Texels::Texel *image_at(const images &images, int index)
 {
-    static_assert(sizeof(typename Texels::Texel) == TEXEL_BYTES);
+    static_assert(sizeof(typename Texels::Texel) == Texels::SIDES * TEXEL_BYTES);
     return static_cast<typename Texels::Texel *>(images.texels) +
            size_t(index) * images.height * images.pitch;
 }
@@ -265,6 +284,12 @@ inline __device__ unsigned clamp_position(const images &images, unsigned positio
     return min(position, unsigned(images.pitch - CHUNK_TEXELS));
 }
 
+// The middle one of an odd count is its own mirror image.
+inline __device__ bool is_new(int side, int index, int count)
+{
+    return side == 0 || 2 * index != count - 1;
+}
+
 // Nothing competes for the result, but an atomic addition does not wait for a load.
 inline __device__ void add_without_waiting(float *result, float value)
 {
@@ -279,5 +304,14 @@ template <class Launch> cudaError_t launch_for(const images &images, Launch laun
         launch(HalfTexels());
     else
         launch(FloatTexels());
+    return cudaGetLastError();
+}
+
+// The same, for a kernel that also takes FoldedTexels.
+template <class Launch> cudaError_t launch_for_any(const images &images, Launch launch)
+{
+    if (!images.folded)
+        return launch_for(images, launch);
+    launch(FoldedTexels());
     return cudaGetLastError();
 }

@@ -32,7 +32,7 @@ class Tile
     static unsigned count(const back_job &job, int slices)
     {
         return unsigned(divide_up(job.nx, TILE_SIDE)) * divide_up(job.ny, TILE_SIDE) *
-               divide_up(job.nz, slices);
+               divide_up(job.slices.end - job.slices.begin, slices);
     }
 
     // A tile that the volume's end cuts short still has a whole number of groups of slices.
@@ -40,8 +40,8 @@ class Tile
     {
         const unsigned across = divide_up(job.nx, TILE_SIDE), down = divide_up(job.ny, TILE_SIDE);
         corner = make_int3(blockIdx.x % across * TILE_SIDE, blockIdx.x / across % down * TILE_SIDE,
-                           blockIdx.x / across / down * most_slices);
-        slices = min(most_slices, divide_up(job.nz - corner.z, group) * group);
+                           job.slices.begin + blockIdx.x / across / down * most_slices);
+        slices = min(most_slices, divide_up(job.slices.end - corner.z, group) * group);
         reach = {0.5f * (min(TILE_SIDE, job.nx - corner.x) - 1),
                  0.5f * (min(TILE_SIDE, job.ny - corner.y) - 1), 0.5f * (slices - 1)};
     }
@@ -55,13 +55,14 @@ class Tile
     }
 
     // Keeps the views' order, so that results repeat to the bit. Returns their number.
+    template <int CHUNK = CHUNK_TEXELS>
     __device__ int list_views(LocalView (&list)[LAUNCH_VIEWS]) const
     {
         __shared__ int counts[TILE_THREADS / WARP];
         LocalView view;
         const bool sees = threadIdx.x < job.frames.count &&
                           circle_touches(job.circle, corner.x, corner.y, TILE_SIDE) &&
-                          restate(threadIdx.x, view);
+                          restate(threadIdx.x, CHUNK, view);
         const unsigned lanes = __ballot_sync(ALL_LANES, sees);
         counts[threadIdx.x / WARP] = __popc(lanes);
         __syncthreads();
@@ -76,22 +77,29 @@ class Tile
         return count;
     }
 
-    template <int GROUPS>
+    // The sides of a fold take turns in the sums.
+    template <int SIDES = 1, int GROUPS>
     __device__ void store(const float (&sums)[GROUPS][TERMS], float scale) const
     {
         const int x = corner.x + own_x(), y = corner.y + own_y();
         if (x >= job.nx || y >= job.ny)
             return;
         const bool inside = circle_touches(job.circle, x, y, 1);
-        const int count = min(slices, job.nz - corner.z);
-        float *voxel = job.volume + (size_t(corner.z) * job.ny + y) * job.nx + x;
+        const int count = min(slices, job.slices.end - corner.z);
+        const ptrdiff_t slice = ptrdiff_t(job.ny) * job.nx;
 #pragma unroll
-        for (int z = 0; z < GROUPS * TERMS; z++, voxel += size_t(job.ny) * job.nx) {
-            const float value = inside ? sums[z / TERMS][z % TERMS] * scale : 0;
-            if (z < count && !job.add)
-                *voxel = value;
-            else if (z < count)
-                add_without_waiting(voxel, value);
+        for (int side = 0; side < SIDES; side++) {
+            float *voxel = job.volume + (side ? job.nz - 1 - corner.z : corner.z) * slice +
+                           size_t(y) * job.nx + x;
+#pragma unroll
+            for (int i = side; i < GROUPS * TERMS; i += SIDES, voxel += side ? -slice : slice) {
+                const float value = inside ? sums[i / TERMS][i % TERMS] * scale : 0;
+                const bool exists = i / SIDES < count && is_new(side, corner.z + i / SIDES, job.nz);
+                if (exists && !job.add)
+                    *voxel = value;
+                else if (exists)
+                    add_without_waiting(voxel, value);
+            }
         }
     }
 
@@ -100,15 +108,16 @@ class Tile
     int3 corner;
     float3 reach; // from the middle to the last voxel
 
-    // A warp takes 8 x 4 columns, so that its samples lie close together in any view.
+    // A warp takes 8 x 4 columns, and each half of it 4 x 4, so that their samples lie close
+    // together in any view.
     static __device__ int own_x()
     {
-        return threadIdx.x / WARP % 2 * 8 + threadIdx.x % 8;
+        return threadIdx.x / 16 % 4 * 4 + threadIdx.x % 4;
     }
 
     static __device__ int own_y()
     {
-        return threadIdx.x / WARP / 2 * 4 + threadIdx.x % WARP / 8;
+        return threadIdx.x / 64 * 4 + threadIdx.x / 4 % 4;
     }
 
     __device__ affine from_middle(affine map) const
@@ -138,7 +147,7 @@ class Tile
     }
 
     // Returns false if the view misses the tile.
-    __device__ bool restate(int index, LocalView &view) const
+    __device__ bool restate(int index, int chunk, LocalView &view) const
     {
         const view_matrix &matrix = job.views[index].matrix;
         const affine across = from_middle(matrix.column), down = from_middle(matrix.row),
@@ -159,10 +168,10 @@ class Tile
                 0};
 
         const int2 columns = shadow(view.column, view.depth), rows = shadow(view.row, view.depth);
-        const int left = columns.x - ((view.anchor_column + columns.x) & (CHUNK_TEXELS - 1));
+        const int left = columns.x - ((view.anchor_column + columns.x) & (chunk - 1));
         view.left = left;
         view.top = rows.x;
-        view.chunks = divide_up(columns.y + 2 - left, CHUNK_TEXELS);
+        view.chunks = divide_up(columns.y + 2 - left, chunk);
         view.rows = rows.y + 2 - rows.x;
         return columns.y >= -1 - column && columns.x < job.columns - column && rows.y >= -1 - row &&
                rows.x < job.rows - row;

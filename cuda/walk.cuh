@@ -136,47 +136,65 @@ class Part
     }
 };
 
-// An output's place in the result, from one slice on.
+// An output's place in the result.
 class Target
 {
   public:
     __device__ Target(const planar_job &job, bool exists, int x, int y, float factor)
-        : job(job), place(job.result + y * job.result_row_pitch + x),
-          slices(exists ? job.input.slices : 0), factor(factor)
+        : job(job), start(job.result + y * job.result_row_pitch + x), exists(exists),
+          adds(job.add || blockIdx.z > 0), factor(factor)
     {
     }
 
-    __device__ void skip(int count)
+    // Brings what is to be added to into L2, in every so many slices.
+    __device__ void prefetch(int first, int step) const
     {
-        place += count * job.result_slice_pitch;
-        slices -= count;
+        if (exists && adds && factor != 0)
+            for (int slice = first; slice < job.input.slices; slice += step)
+                asm volatile(
+                    "prefetch.global.L2 [%0];" ::"l"(start + slice * job.result_slice_pitch));
     }
 
-    // Moves on to the next slice.
-    __device__ void store(float sum)
+    // Stores sum(i) in slice first + step(i), if the stack has it. The steps rise. The choices are
+    // made outside the loops, because a branch between two stores lets only one be in flight.
+    template <int COUNT, class Step, class Sum>
+    __device__ void store(int first, Step step, Sum sum) const
     {
-        const float value = factor == 0 ? 0 : sum * factor;
-        const bool add = job.add || blockIdx.z > 0;
+        const int slices = job.input.slices - first;
+        const auto write_all = [&](auto write, bool checked) {
+            float *place = start + first * job.result_slice_pitch;
+#pragma unroll
+            for (int i = 0; i < COUNT && (!checked || step(i) < slices); i++) {
+                write(place, factor == 0 ? 0 : sum(i) * factor);
+                place += (step(i + 1) - step(i)) * job.result_slice_pitch;
+            }
+        };
+        const auto write_those_there = [&](auto write) {
+            step(COUNT - 1) < slices ? write_all(write, false) : write_all(write, true);
+        };
         // No other thread adds here now, but a reduction does not wait for the old value.
-        if (slices > 0 && add)
-            asm volatile("red.global.add.f32 [%0], %1;" ::"l"(place), "f"(value));
-        if (slices > 0 && !add)
-            *place = value;
-        skip(1);
+        if (exists && !adds)
+            write_those_there([](float *place, float value) { *place = value; });
+        else if (exists && factor != 0)
+            write_those_there([](float *place, float value) {
+                asm volatile("red.global.add.f32 [%0], %1;" ::"l"(place), "f"(value));
+            });
     }
 
   private:
     const planar_job &job;
-    float *place;
-    int slices; // that are left
+    float *start;
+    bool exists, adds;
     float factor;
 };
 
-// Blocks go down short columns, so that those in flight form a square and share L2.
+// Blocks go down short columns, so that those in flight form a square and share L2. If most are in
+// flight at once they go row by row, so that a row is done before its next part's turn.
 inline __device__ int2 block_place(int2 blocks)
 {
-    constexpr int BAND = 12;
-    const int top = blockIdx.x / (BAND * blocks.x) * BAND, index = blockIdx.x % (BAND * blocks.x);
-    const int height = min(BAND, blocks.y - top);
+    constexpr int IN_FLIGHT = 256, BAND = 12;
+    const int band = gridDim.x <= IN_FLIGHT ? 1 : BAND;
+    const int top = blockIdx.x / (band * blocks.x) * band, index = blockIdx.x % (band * blocks.x);
+    const int height = min(band, blocks.y - top);
     return {index / height, top + index % height};
 }

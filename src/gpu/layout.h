@@ -11,7 +11,8 @@ enum {
     MAX_BLOCK_VIEWS = 16,
     TURN_COUNTERS = 1 << 15,
     ROW_BYTES = PLANE_SLICES * sizeof(uint16_t),
-    PRODUCT_ROWS = 16,
+    DENSE_ROWS = 16, /* the samples in one product */
+    SPARSE_ROWS = 32,
     BUNDLE_SLICES = 4,
 
     TEXEL_BYTES = 4,
@@ -31,7 +32,7 @@ FORMULA int packed_planes(int slices, bool single)
 
 FORMULA int packed_rows(int samples)
 {
-    return samples + PRODUCT_ROWS;
+    return samples + SPARSE_ROWS;
 }
 
 FORMULA int bundle_slices(int slices)
@@ -55,6 +56,11 @@ FORMULA size_t bundled_line_bytes(int slices, int samples, bool single)
     const int bundles = (slices - 1) / bundle_slices(slices) + 1;
     return (size_t)(bundles * bundle_slices(slices)) * sizeof(float) *
            (size_t)line_bundles(samples);
+}
+
+static inline int texel_bytes(bool folded)
+{
+    return folded ? 2 * TEXEL_BYTES : TEXEL_BYTES;
 }
 
 static inline int images_height(size_t lines)

@@ -121,6 +121,7 @@ static void pack_once(const struct planar_projector *projector, const struct pla
         return;
     passes[1].packed = passes[0].packed_across = (char *)projector->packed + bytes[0];
     passes[1].is_packed = true;
+    passes[1].turns += TURN_COUNTERS; /* the passes may overlap */
 }
 
 static bool run_stack(struct planar_projector *projector, const struct group *group,
@@ -195,13 +196,17 @@ static bool pose_forward(struct planar_projector *projector, struct group *group
     const struct projection *projection = &group->projection;
     const struct projection_size size = projection->size;
     const size_t sides[PLANAR_AXES] = {size.nx, size.ny}, pitches[PLANAR_AXES] = {1, size.nx};
+    const struct order_choices choices = {.tensor_cores = size.nz > THIN_SLICES,
+                                          .patches = !group->survey.fan,
+                                          .sparse = projector->kernel->has_sparse_products &&
+                                                    !group->passes[0].single};
     group->passes[1] = group->passes[0];
     for (int minor = 0; minor < PLANAR_AXES; minor++) {
         const int major = 1 - minor;
         struct planar_job *job = &group->passes[minor];
         struct view_order *order = &projector->order;
         int *copy = projector->orders + (size_t)minor * size.views * MAX_BLOCK_VIEWS;
-        planar_order(projection, major, !group->survey.fan && size.nz > THIN_SLICES, order);
+        planar_order(projection, major, choices, order);
         job->input = (struct planar_input){.values = job->input.values,
                                            .slice_pitch = size.ny * size.nx,
                                            .line_pitch = pitches[major],
@@ -216,6 +221,7 @@ static bool pose_forward(struct planar_projector *projector, struct group *group
         job->rays.order = copy;
         job->rays.block_views = order->block_views;
         job->rays.patches = order->patches;
+        job->rays.sparse = order->sparse;
         if (!upload(projector->gpu, copy, order->views, (size_t)order->length * sizeof *copy,
                     error))
             return false;
@@ -311,11 +317,10 @@ static bool allocate(struct planar_projector *projector, size_t views, struct er
            (projector->views = backend_alloc(backend, views, sizeof *projector->views, error)) &&
            (projector->orders =
                 backend_alloc(backend, PLANAR_AXES * longest_order, sizeof(int), error)) &&
-           (projector->turns = backend_alloc(backend, TURN_COUNTERS, sizeof(int), error)) &&
+           (projector->turns = backend_alloc(backend, 1, TURNS_BYTES, error)) &&
            (projector->peaks = backend_alloc(backend, 1, sizeof *projector->peaks, error)) &&
            (projector->packed = backend_alloc(backend, projector->packed_bytes, 1, error)) &&
-           gpu_check(cudaMemsetAsync(projector->turns, 0, TURN_COUNTERS * sizeof(int),
-                                     projector->gpu->stream),
+           gpu_check(cudaMemsetAsync(projector->turns, 0, TURNS_BYTES, projector->gpu->stream),
                      "start", error);
 }
 

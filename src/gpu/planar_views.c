@@ -124,7 +124,7 @@ static void fill_blocks(struct view_order *order, size_t count)
     end_block(order);
 }
 
-/* Parallel views, as they cross the lines. The changes are means from one view to the next. */
+/* The views' middle rays, as they cross the lines. Changes are means from one view to the next. */
 struct crossing {
     size_t lines, samples, columns;
     double spacing, least_spacing; /* of the rays, in samples */
@@ -139,9 +139,11 @@ static struct crossing measure_crossing(const struct projection *projection, int
                                 .least_spacing = INFINITY};
     double last_slope = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct affine column = projection->views[sorted[i].view].column;
-        const double a_sample = major ? column.x : column.y, spacing = 1 / fabs(a_sample);
-        const double slope = (major ? column.y : column.x) / a_sample;
+        const struct affine ray =
+            ray_equation(projection->views[sorted[i].view], (double)size.columns / 2);
+        const double a_sample = major ? ray.x : ray.y, a_line = major ? ray.y : ray.x;
+        const double spacing = 1 / fmax(fabs(a_sample), fabs(a_line) / RAY_TIE);
+        const double slope = a_line * copysign(spacing, a_sample);
         crossing.spacing += spacing / (double)count;
         crossing.least_spacing = fmin(crossing.least_spacing, spacing);
         if (sorted[i].drift < GAP_COLUMNS) {
@@ -153,10 +155,20 @@ static struct crossing measure_crossing(const struct projection *projection, int
     return crossing;
 }
 
-/* A model of the time, in products of a tile. A block without rays takes half as long to start. */
+static double ceiling_integral(double end)
+{
+    return ceil(end) * (end - (ceil(end) - 1) / 2);
+}
+
+static double mean_ceiling(double from, double to)
+{
+    return (ceiling_integral(to) - ceiling_integral(from)) / (to - from);
+}
+
+/* A model of the time, in dense products. A block without rays takes half as long to start. */
 static double cost(const struct crossing *crossing, const struct view_order *order)
 {
-    const double product_samples = 16, ends = 2.5, block_start_and_end = 85;
+    const double ends = 2, block_start_and_end = 85, sparse_product = 1.4, copied_row = 0.004;
     const double views = order->block_views, tile_views = ceil(views / 2);
     const double lines = (double)crossing->lines;
     double busy = ceil((double)crossing->columns * views / BLOCK_RAYS), starts = busy;
@@ -167,41 +179,60 @@ static double cost(const struct crossing *crossing, const struct view_order *ord
         starts = ceil(lines / patches.lines) * (busy + patches.across) / 2;
         drift = crossing->slope_change * patches.lines / 4;
     }
-    const double span =
-        (TILE_RAYS / tile_views - 1) * crossing->spacing + ends + (tile_views - 1) * drift;
-    const double products = fmax(span / product_samples + 0.5, 1);
-    return order->length / views * (busy * lines * products + starts * block_start_and_end);
+    /* A tile's span grows from where its views cross, and never stays quite the same. */
+    const double least = (TILE_RAYS / tile_views - 1) * crossing->spacing + ends;
+    const double most = least + 2 * (tile_views - 1) * drift + 0.1;
+    const double products =
+        order->sparse ? sparse_product * mean_ceiling(least / SPARSE_ROWS, most / SPARSE_ROWS)
+                      : mean_ceiling(least / DENSE_ROWS, most / DENSE_ROWS);
+    const double window = BLOCK_RAYS / views * crossing->spacing + (views - 1) * drift;
+    return order->length / views *
+           (busy * lines * (products + window * copied_row) + starts * block_start_and_end);
 }
 
-/* Changes the order to the cheapest with patches, if that is any cheaper. */
-static void try_patches(const struct crossing *crossing, struct view_order *order, size_t count)
+static void keep_cheaper(const struct crossing *crossing, struct view_order trial,
+                         bool may_be_sparse, struct view_order *best, double *least)
 {
-    struct view_order trial = *order;
-    double least = cost(crossing, order);
-    for (trial.block_views = 2; trial.block_views <= MAX_BLOCK_VIEWS; trial.block_views *= 2) {
-        fill_blocks(&trial, count);
-        const double width = PATCH_RAYS(trial.block_views) * crossing->least_spacing;
-        for (int lines = SHORTEST_PATCH; lines <= LONGEST_PATCH; lines *= 2) {
-            const double covered = (double)crossing->samples + 2 * PATCH_MARGIN(lines);
-            trial.patches = (struct patches){lines, (int)fmin(ceil(covered / width), INT_MAX)};
-            if (cost(crossing, &trial) < least) {
-                least = cost(crossing, &trial);
-                *order = trial;
-            }
+    for (int sparse = 0; sparse <= may_be_sparse; sparse++) {
+        trial.sparse = sparse;
+        if (cost(crossing, &trial) < *least) {
+            *least = cost(crossing, &trial);
+            *best = trial;
         }
     }
 }
 
-void planar_order(const struct projection *projection, int major, bool may_patch,
+/* Changes the order to the cheapest that the choices allow. */
+static void improve(const struct crossing *crossing, struct order_choices choices,
+                    struct view_order *order, size_t count)
+{
+    struct view_order trial = *order;
+    double least = INFINITY;
+    keep_cheaper(crossing, trial, choices.sparse, order, &least);
+    for (trial.block_views = 2; trial.block_views <= MAX_BLOCK_VIEWS; trial.block_views *= 2) {
+        fill_blocks(&trial, count);
+        trial.patches = (struct patches){0};
+        keep_cheaper(crossing, trial, choices.sparse, order, &least);
+        const double width = PATCH_RAYS(trial.block_views) * crossing->least_spacing;
+        for (int lines = SHORTEST_PATCH; choices.patches && lines <= LONGEST_PATCH; lines *= 2) {
+            const double covered = (double)crossing->samples + 2 * PATCH_MARGIN(lines);
+            trial.patches = (struct patches){lines, (int)fmin(ceil(covered / width), INT_MAX)};
+            keep_cheaper(crossing, trial, choices.sparse, order, &least);
+        }
+    }
+}
+
+void planar_order(const struct projection *projection, int major, struct order_choices choices,
                   struct view_order *order)
 {
     const size_t count = sort_views(projection, major, order->scratch);
     order->block_views = best_block_views(order->scratch, count);
     order->patches = (struct patches){0};
+    order->sparse = false;
     fill_blocks(order, count);
-    if (!may_patch)
+    if (!choices.tensor_cores)
         return;
     const struct crossing crossing = measure_crossing(projection, major, order->scratch, count);
-    try_patches(&crossing, order, count);
+    improve(&crossing, choices, order, count);
     fill_blocks(order, count);
 }

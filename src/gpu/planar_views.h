@@ -23,8 +23,15 @@ struct view_order {
     int *views;                  /* room for MAX_BLOCK_VIEWS times that */
     int length, block_views;
     struct patches patches;
+    bool sparse;
+};
+
+/* What the kernel may use. */
+struct order_choices {
+    bool tensor_cores; /* without them, the rest is of no use */
+    bool patches, sparse;
 };
 
 /* Orders the views that may have rays with this major axis, and shapes their blocks. */
-void planar_order(const struct projection *projection, int major, bool may_patch,
+void planar_order(const struct projection *projection, int major, struct order_choices choices,
                   struct view_order *order);

@@ -56,8 +56,7 @@ size_t gpu_packed_bytes(const struct backend *backend, const struct projector_sp
 
 static size_t planar_bytes(const struct backend *backend, const struct projector_spec *spec)
 {
-    return gpu_packed_bytes(backend, spec) + sizeof(struct slice_peaks) +
-           TURN_COUNTERS * sizeof(int) +
+    return gpu_packed_bytes(backend, spec) + sizeof(struct slice_peaks) + TURNS_BYTES +
            size_min(spec->most.views, GROUP_VIEWS) *
                (sizeof(struct view_matrix) + sizeof(int) * PLANAR_AXES * MAX_BLOCK_VIEWS);
 }
@@ -67,6 +66,13 @@ size_t gpu_image_bytes(size_t lines, size_t length)
     return (size_t)images_height(lines) * (size_t)images_pitch(length) * TEXEL_BYTES;
 }
 
+/* A folded image has its borders twice. */
+static size_t foldable_bytes(size_t lines, size_t length)
+{
+    enum { BORDER_LINES = 6, BORDER_LENGTH = 4 * CHUNK_TEXELS };
+    return gpu_image_bytes(lines + BORDER_LINES, length + BORDER_LENGTH);
+}
+
 struct needs {
     size_t largest_image, largest_set; /* in bytes */
 };
@@ -74,12 +80,12 @@ struct needs {
 static struct needs room_needs(const struct projector_spec *spec)
 {
     const struct projection_size most = spec->most;
-    const size_t frame = gpu_image_bytes(most.rows, most.columns),
+    const size_t frame = foldable_bytes(most.rows, most.columns),
                  sides[] = {most.nx, most.ny, most.nz};
     struct needs needs = {frame, frame * size_min(most.views, LAUNCH_VIEWS)};
     for (size_t axis = 0; spec->forwards && axis < 3; axis++) {
         const size_t a = sides[(axis + 1) % 3], b = sides[(axis + 2) % 3];
-        const size_t plane = size_max(gpu_image_bytes(a, b), gpu_image_bytes(b, a));
+        const size_t plane = size_max(foldable_bytes(a, b), foldable_bytes(b, a));
         needs.largest_image = size_max(needs.largest_image, plane);
         needs.largest_set = size_max(needs.largest_set, plane * sides[axis]);
     }

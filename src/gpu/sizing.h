@@ -10,6 +10,7 @@
  * their precision, and are joined by ordinary additions. */
 enum { HALF_RUN_LINES = 2048, SINGLE_RUN_LINES = 512 };
 enum { GROUP_VIEWS = 4 * HALF_RUN_LINES, PLANAR_AXES = 2 };
+#define TURNS_BYTES (sizeof(unsigned) * PLANAR_AXES * TURN_COUNTERS)
 
 /* Up to this, tensor cores are the slower way. */
 enum { THIN_SLICES = 12 };

@@ -30,22 +30,24 @@ static int pixels_touched(struct spread spread, int slices)
 }
 
 /* Successive rows then start 12 banks apart, so that a warp's samples seldom share one. */
-static int window_pitch(int columns)
+static int window_pitch(int columns, int texel)
 {
-    enum { BANKS = 32, APART = 12 };
-    int pitch = columns + CHUNK_TEXELS - 1; /* a window starts on a chunk */
-    while (pitch % BANKS != APART && pitch % BANKS != BANKS - APART)
-        pitch++;
-    return pitch;
+    enum { ALL_BANKS = 32 * 4, APART = 12 * 4 };
+    int bytes = (columns - 1) * texel + CHUNK_TEXELS * TEXEL_BYTES; /* a window starts on a chunk */
+    while (bytes % ALL_BANKS != APART && bytes % ALL_BANKS != ALL_BANKS - APART)
+        bytes += texel;
+    return bytes / texel;
 }
 
 /* Returns false if the upright kernel cannot take the projection. */
-static bool plan_upright(const struct projection *projection, size_t batch_bytes,
+static bool plan_upright(const struct projection *projection, size_t batch_bytes, bool folded,
                          struct upright_plan *plan)
 {
     const struct projection_size size = projection->size;
     const enum stance stance = spatial_stance(projection);
     if (projection->weights == BACK_NEAREST || stance == STANCE_TILTED)
+        return false;
+    if (folded && (projection->weights == BACK_HELICAL || stance == STANCE_ROLLED))
         return false;
     struct spread across = {0}, down = {0};
     struct depths all = {INFINITY, 0};
@@ -56,11 +58,12 @@ static bool plan_upright(const struct projection *projection, size_t batch_bytes
         widen(&across, view->column, view->depth, size.columns, own.least);
         widen(&down, view->row, view->depth, size.rows, own.least);
     }
-    const int deepest = (int)size_min(size_round_up(size.nz, SLICE_GROUP), UPRIGHT_SLICES);
+    const int texel = texel_bytes(folded), most = UPRIGHT_SLICES * TEXEL_BYTES / texel;
+    const int deepest = (int)size_min(size_round_up(size.nz, SLICE_GROUP), (size_t)most);
     for (int slices = deepest; slices > 0; slices -= SLICE_GROUP) {
         const int rows = pixels_touched(down, slices),
-                  pitch = window_pitch(pixels_touched(across, slices));
-        const size_t fit = batch_bytes / ((size_t)rows * (size_t)pitch * TEXEL_BYTES);
+                  pitch = window_pitch(pixels_touched(across, slices), texel);
+        const size_t fit = batch_bytes / ((size_t)rows * (size_t)pitch * (size_t)texel);
         *plan = (struct upright_plan){
             slices,          rows, pitch, (int)size_min(fit, MOST_BATCH), stance == STANCE_ROLLED,
             (float)all.least};
@@ -133,7 +136,16 @@ bool spatial_back(struct projector *interface, const struct projection *projecti
         return spatial_start_result(projector, projection, volume, size.nx * size.ny * size.nz,
                                     error);
 
-    const struct image_source source = {
+    struct upright_plan plan;
+    const size_t room = projector->batch_bytes;
+    const bool foldable =
+        spatial_may_fold(projector, projection) && plan_upright(projection, room, true, &plan);
+    bool upright;
+    if (!spatial_pick_kernel(projector, foldable || plan_upright(projection, room, false, &plan),
+                             true, &upright, error))
+        return false;
+
+    struct image_source source = {
         .values = projections,
         .lines = (int)size.rows,
         .length = (int)size.columns,
@@ -142,6 +154,8 @@ bool spatial_back(struct projector *interface, const struct projection *projecti
         .stride = 1,
         .densities = projection->weights == BACK_TRANSPOSE ? projector->views : NULL,
     };
+    if (upright && foldable)
+        source.whole_lines = spatial_fold_side(&source.lines);
     const struct back_job job = {
         .frames = spatial_images(projector, &source, size_min(size.views, LAUNCH_VIEWS)),
         .views = projector->views,
@@ -151,14 +165,12 @@ bool spatial_back(struct projector *interface, const struct projection *projecti
         .nx = (int)size.nx,
         .ny = (int)size.ny,
         .nz = (int)size.nz,
+        .slices = spatial_fold(projection, size.nz, upright && foldable),
         .weights = projection->weights,
         .circle = projection->circle,
         .helix = projection->helix,
     };
-    struct upright_plan plan;
-    bool upright;
-    bool ok = spatial_pick_kernel(
-        projector, plan_upright(projection, projector->batch_bytes, &plan), true, &upright, error);
+    bool ok = true;
     const size_t runs = size_divide_up(size.views, (size_t)job.frames.count);
     for (size_t run = 0; ok && run < runs; run++)
         ok = back_run(projector, projection, upright ? &plan : NULL, source, job,

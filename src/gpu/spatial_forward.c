@@ -107,10 +107,13 @@ static bool project_axis(const struct spatial_projector *projector,
                                   .image_stride = strides[job.axis],
                                   .line_stride = strides[job.line_axis],
                                   .stride = strides[along]};
+    const unsigned needed = lanes_needed(projection, &job, upright);
+    if (needed == LANES_UPRIGHT && spatial_may_fold(projector, projection))
+        source.whole_length = spatial_fold_side(&source.length);
     job.planes = spatial_images(projector, &source, sides[job.axis]);
+    job.own_rows = spatial_fold(projection, size.rows, job.planes.folded);
 
     const size_t run = (size_t)job.planes.count;
-    const unsigned needed = lanes_needed(projection, &job, upright);
     bool ok = true;
     for (size_t first = 0; ok && needed && first < sides[job.axis]; first += run) {
         source.values = volume + first * source.image_stride;

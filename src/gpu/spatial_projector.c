@@ -64,6 +64,36 @@ enum stance spatial_stance(const struct projection *projection)
     return stance;
 }
 
+bool spatial_may_fold(const struct spatial_projector *projector,
+                      const struct projection *projection)
+{
+    const struct projection_size size = projection->size;
+    bool symmetric = projector->gpu->backend.precision == PRECISION_HALF;
+    for (size_t index = 0; symmetric && index < size.views; index++) {
+        const struct view_matrix *view = &projection->views[index];
+        const struct affine off = affine_add(view->row, -((double)size.rows - 1) / 2, view->depth);
+        const double furthest = fabs(affine_at(off, 0, 0, ((double)size.nz - 1) / 2)) +
+                                fabs(off.x) * (double)size.nx + fabs(off.y) * (double)size.ny;
+        symmetric = furthest <= UPRIGHT_TOLERANCE * spatial_depths(view, size).least &&
+                    view->row.z * projection->views[0].row.z > 0;
+    }
+    return symmetric;
+}
+
+struct fold spatial_fold(const struct projection *projection, size_t count, bool folded)
+{
+    const int all = (int)count, skipped = folded ? all / 2 : 0;
+    return projection->views[0].row.z > 0 ? (struct fold){0, all - skipped}
+                                          : (struct fold){skipped, all};
+}
+
+int spatial_fold_side(int *side)
+{
+    const int whole = *side;
+    *side = (int)size_min((size_t)whole, (size_t)(whole - 1) / 2 + 2); /* one past the middle */
+    return whole;
+}
+
 bool spatial_pick_kernel(struct spatial_projector *projector, bool possible, bool faster,
                          bool *upright, struct error *error)
 {
@@ -81,8 +111,10 @@ struct images spatial_images(const struct spatial_projector *projector,
                              const struct image_source *source, size_t count)
 {
     const size_t lines = (size_t)source->lines, length = (size_t)source->length;
-    const size_t fit = projector->room_bytes / gpu_image_bytes(lines, length);
     struct images images = projector->room;
+    images.folded = source->whole_lines || source->whole_length;
+    const size_t texels = gpu_image_bytes(lines, length) / TEXEL_BYTES;
+    const size_t fit = projector->room_bytes / (texels * (size_t)texel_bytes(images.folded));
     images.count = (int)size_divide_up(count, size_divide_up(count, fit));
     images.height = images_height(lines);
     images.pitch = images_pitch(length);

@@ -41,6 +41,16 @@ enum stance { STANCE_UPRIGHT, STANCE_ROLLED, STANCE_TILTED };
 
 enum stance spatial_stance(const struct projection *projection);
 
+/* Whether an upright projection can be folded, in the projector's precision. */
+bool spatial_may_fold(const struct spatial_projector *projector,
+                      const struct projection *projection);
+
+/* Of `count` slices or rows, those that meet the first half of the images. */
+struct fold spatial_fold(const struct projection *projection, size_t count, bool folded);
+
+/* Cuts a side of an image to what a fold needs of it, and returns what it was. */
+int spatial_fold_side(int *side);
+
 /* Sets `upright` by the user's wish, or else if that kernel is `possible` and `faster`. */
 bool spatial_pick_kernel(struct spatial_projector *projector, bool possible, bool faster,
                          bool *upright, struct error *error);

@@ -15,6 +15,7 @@ struct problem {
     double source;  /* voxels from the axis; 0 for a parallel beam */
     double tilt, roll, pitch;
     double offset; /* added to the noise */
+    bool level;    /* the source is level with the middle row */
 };
 
 /* Ends with a problem of no kind. */
