@@ -5,6 +5,7 @@
 
 #include "geometry/geometry.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): lists give the first two by place */
 struct problem {
     enum problem_kind kind;
     struct projection_size size;
