@@ -1,6 +1,7 @@
 #include "correct/seam.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/sizes.h"
 
 #include <math.h>
@@ -27,22 +28,16 @@ struct meeting {
     double degrees, gap;
 };
 
-static int order(double a, double b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_degrees(const void *first, const void *second)
 {
     const struct direction *a = first, *b = second;
-    return a->degrees != b->degrees ? order(a->degrees, b->degrees)
-                                    : order((double)a->view, (double)b->view);
+    return a->degrees != b->degrees ? ORDER(a->degrees, b->degrees) : ORDER(a->view, b->view);
 }
 
 static int by_gap(const void *first, const void *second)
 {
     const struct meeting *a = first, *b = second;
-    return a->gap != b->gap ? order(a->gap, b->gap) : order(a->degrees, b->degrees);
+    return a->gap != b->gap ? ORDER(a->gap, b->gap) : ORDER(a->degrees, b->degrees);
 }
 
 static double fold(double degrees)
@@ -148,7 +143,7 @@ static void gather_side(struct seam *seam, const struct circle *circle, double d
 
 static int by_index(const void *a, const void *b)
 {
-    return order((double)*(const size_t *)a, (double)*(const size_t *)b);
+    return ORDER(*(const size_t *)a, *(const size_t *)b);
 }
 
 static void assign_slots(struct seams *seams)

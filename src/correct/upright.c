@@ -2,6 +2,7 @@
 #include "correct/upright.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 
 #include <stdlib.h>
 
@@ -19,17 +20,12 @@ static const double ROUNDING = 1e-9;
 
 static const double LEAST_WINDOW = 0.25; /* of the detector's width, in a short scan */
 
-static double radians(double degrees)
-{
-    return degrees * (M_PI / 180);
-}
-
 /* From the source to the detector in pixels, within the plane of the source's circle. */
 static double focal_length(const struct orbit *orbit)
 {
     return orbit->beam == BEAM_PARALLEL
                ? INFINITY
-               : orbit->source_detector / orbit->pixel / cos(radians(orbit->tilt));
+               : orbit->source_detector / orbit->pixel / cos(geometry_radians(orbit->tilt));
 }
 
 double upright_lag(const struct orbit *orbit, double column)
@@ -43,20 +39,18 @@ double upright_climb(const struct orbit *orbit, double column, bool onward)
     const double lag = upright_lag(orbit, column);
     const double rise = orbit->pitch * ((onward ? 180 : -180) - 2 * lag) / 360;
     return (orbit->flip_rows ? -rise : rise) /
-           (2 * orbit_pixel_at_axis(orbit) * pow(cos(radians(lag)), 2));
+           (2 * orbit_pixel_at_axis(orbit) * pow(cos(geometry_radians(lag)), 2));
 }
 
 double upright_roll(const struct orbit *orbit)
 {
-    return radians(orbit->flip_columns != orbit->flip_rows ? -orbit->roll : orbit->roll);
+    return geometry_radians(orbit->flip_columns != orbit->flip_rows ? -orbit->roll : orbit->roll);
 }
 
 static int by_degrees(const void *first, const void *second)
 {
     const struct station *a = first, *b = second;
-    if (a->degrees == b->degrees)
-        return (a->view > b->view) - (a->view < b->view);
-    return a->degrees > b->degrees ? 1 : -1;
+    return a->degrees != b->degrees ? ORDER(a->degrees, b->degrees) : ORDER(a->view, b->view);
 }
 
 static double span(const struct upright *upright)
@@ -200,7 +194,7 @@ static struct interval always_seen(const struct orbit *orbit, bool rows, double 
  * than a pixel within the sample, and those above make up for those below. */
 static struct interval near_source_plane(const struct orbit *orbit, struct interval seen)
 {
-    const double below = focal_length(orbit) * sin(radians(orbit->tilt));
+    const double below = focal_length(orbit) * sin(geometry_radians(orbit->tilt));
     const double plane = orbit->center_row + (orbit->flip_rows ? below : -below);
     const double near =
         fmin(fmax(focal_length(orbit) / (double)orbit->columns, 1), MAX_CONE_ROWS / 2.0);
@@ -243,7 +237,7 @@ static bool choose_columns(struct upright *upright, struct error *error)
     /* Each degree past a half turn shows both sides of half a degree more of the fan. */
     const double spare = (span(upright) - 180) / 2;
     if (orbit->beam != BEAM_PARALLEL && !is_closed(upright) && spare < 90) {
-        const double reach = focal_length(orbit) * tan(radians(spare));
+        const double reach = focal_length(orbit) * tan(geometry_radians(spare));
         if (2 * reach < LEAST_WINDOW * (double)orbit->columns)
             return BAD_INPUT(error,
                              "in %.4g degrees, too few rays of the fan are seen from both sides",

@@ -3,6 +3,7 @@
 #include "geometry/coverage.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/sizes.h"
 
 #include <math.h>
@@ -37,13 +38,12 @@ struct direction {
 static int by_angle(const void *left, const void *right)
 {
     const struct folded_view *a = left, *b = right;
-    return (a->angle > b->angle) - (a->angle < b->angle);
+    return ORDER(a->angle, b->angle);
 }
 
 static int longest_first(const void *left, const void *right)
 {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a < b) - (a > b);
+    return ORDER(*(const double *)right, *(const double *)left);
 }
 
 static double fold(double degrees, double period)

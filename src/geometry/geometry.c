@@ -4,15 +4,10 @@
 
 #include <stdlib.h>
 
-static double middle_of(size_t count)
-{
-    return ((double)count - 1) / 2;
-}
-
 /* Turns a towards b, and b away from a. */
 static void turn_pair(struct vec3 *a, struct vec3 *b, double degrees)
 {
-    const double angle = fmod(degrees, 360) * (M_PI / 180);
+    const double angle = geometry_radians(fmod(degrees, 360));
     const struct vec3 old_a = *a;
     *a = vec3_step(vec3_scale(*a, cos(angle)), sin(angle), *b);
     *b = vec3_step(vec3_scale(*b, cos(angle)), -sin(angle), old_a);
@@ -45,8 +40,8 @@ static struct view orbit_view(const struct orbit *orbit, size_t index)
     }
     const struct detector_point shift =
         orbit->shifts ? orbit->shifts[index] : (struct detector_point){0};
-    const double columns_off = middle_of(orbit->columns) - orbit->center - shift.column;
-    const double rows_off = middle_of(orbit->rows) - orbit->center_row - shift.row;
+    const double columns_off = geometry_middle(orbit->columns) - orbit->center - shift.column;
+    const double rows_off = geometry_middle(orbit->rows) - orbit->center_row - shift.row;
     view.middle =
         vec3_step(vec3_step(view.middle, columns_off, view.column_step), rows_off, view.row_step);
     return view;
@@ -74,8 +69,8 @@ void geometry_bin(struct geometry *geometry, size_t factor)
 {
     const size_t row_factor = size_min(factor, geometry->rows);
     const size_t rows = geometry->rows / row_factor, columns = geometry->columns / factor;
-    const struct detector_point middle = {middle_of(columns * factor),
-                                          middle_of(rows * row_factor)};
+    const struct detector_point middle = {geometry_middle(columns * factor),
+                                          geometry_middle(rows * row_factor)};
     for (size_t index = 0; index < geometry->view_count; index++) {
         struct view *view = &geometry->views[index];
         view->middle = geometry_pixel(geometry, index, middle);
@@ -89,9 +84,9 @@ void geometry_bin(struct geometry *geometry, size_t factor)
 struct vec3 geometry_pixel(const struct geometry *geometry, size_t view, struct detector_point at)
 {
     const struct view *vectors = &geometry->views[view];
-    const struct vec3 along_row =
-        vec3_step(vectors->middle, at.column - middle_of(geometry->columns), vectors->column_step);
-    return vec3_step(along_row, at.row - middle_of(geometry->rows), vectors->row_step);
+    const struct vec3 along_row = vec3_step(
+        vectors->middle, at.column - geometry_middle(geometry->columns), vectors->column_step);
+    return vec3_step(along_row, at.row - geometry_middle(geometry->rows), vectors->row_step);
 }
 
 struct line geometry_ray(const struct geometry *geometry, size_t view, struct detector_point at)
@@ -173,8 +168,8 @@ struct view_matrix geometry_matrix(const struct geometry *geometry, size_t view,
 
 struct vec3 grid_point(const struct grid *grid, size_t column, size_t row, size_t slice)
 {
-    const struct vec3 voxels = {(double)column - middle_of(grid->nx),
-                                middle_of(grid->ny) - (double)row,
-                                (double)slice - middle_of(grid->nz)};
+    const struct vec3 voxels = {(double)column - geometry_middle(grid->nx),
+                                geometry_middle(grid->ny) - (double)row,
+                                (double)slice - geometry_middle(grid->nz)};
     return vec3_scale(voxels, grid->voxel);
 }

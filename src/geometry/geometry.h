@@ -88,6 +88,17 @@ static inline struct vec3 vec3_cross(struct vec3 a, struct vec3 b)
     return (struct vec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
+static inline double geometry_radians(double degrees)
+{
+    return degrees * (M_PI / 180);
+}
+
+/* Of a line of pixels or voxels, where the first is at 0. */
+static inline double geometry_middle(size_t count)
+{
+    return ((double)count - 1) / 2;
+}
+
 double orbit_pixel_at_axis(const struct orbit *orbit);
 
 bool geometry_create(struct geometry *geometry, const struct orbit *orbit, struct error *error);

@@ -29,7 +29,7 @@ static const struct ellipsoid BUILT_IN[] = {
 
 static struct phantom_body body_of(const struct ellipsoid *ellipsoid)
 {
-    const double angle = ellipsoid->degrees * (M_PI / 180);
+    const double angle = geometry_radians(ellipsoid->degrees);
     return (struct phantom_body){
         ellipsoid->middle,
         {vec3_scale((struct vec3){cos(angle), sin(angle), 0}, 1 / ellipsoid->semi_axes.x),

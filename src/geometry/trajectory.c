@@ -1,6 +1,7 @@
 #include "geometry/trajectory.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "geometry/coverage.h"
 
 #include <stdio.h>
@@ -55,12 +56,6 @@ static void scale_weights(struct trajectory *trajectory, double factor)
         trajectory->weights[view] *= factor;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The circle without its longest gap. Each end reaches half a step past its view. */
 static void find_arc(struct trajectory *trajectory, double step, double *sorted)
 {
@@ -68,7 +63,7 @@ static void find_arc(struct trajectory *trajectory, double step, double *sorted)
     const size_t count = orbit->level.view_count;
     for (size_t view = 0; view < count; view++)
         sorted[view] = remainder(orbit->degrees[view], 360);
-    qsort(sorted, count, sizeof *sorted, ascending);
+    order_doubles(sorted, count);
     double longest = 0;
     for (size_t i = 0; i < count; i++) {
         const double gap = sorted[i] - (i ? sorted[i - 1] : sorted[count - 1] - 360);

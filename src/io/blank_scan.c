@@ -40,7 +40,7 @@ bool blank_scan_read(const struct scan_request *request, struct scan *scan, stru
     scan->format = "an open beam";
     scan->white = UINT16_MAX;
     scan->stored.center_is_known = true;
-    scan->stored.orbit.center = ((double)shape.columns - 1) / 2;
+    scan->stored.orbit.center = geometry_middle(shape.columns);
     return (scan->stacks[STACK_PROJECTIONS] = stack_of_source(&source->base, shape, error)) &&
            scan_note_origin(scan, STACK_PROJECTIONS, request->path, error);
 }

@@ -52,7 +52,7 @@ static void write_orbit(struct hdf5_layout *layout, const struct acquisition *ac
     const struct orbit defaults = {
         .pixel = orbit->beam == BEAM_PARALLEL ? orbit->pixel : NAN,
         .center = acquisition->center_is_known ? NAN : orbit->center,
-        .center_row = ((double)orbit->rows - 1) / 2,
+        .center_row = geometry_middle(orbit->rows),
     };
     for (const struct stored_number *each = numbers; each < numbers + LENGTH_OF(numbers); each++) {
         const double value = *(const double *)((const char *)orbit + each->field);

@@ -108,9 +108,9 @@ static struct interval view_shadow(const struct xray_setup *setup, const struct 
     /* A voxel weighs on rays up to one voxel away, and supersampling moves it. */
     const double margin = setup->samples.voxel > 1 ? 1.5 : 1;
     const struct view_matrix matrix = geometry_matrix(setup->geometry, view, &setup->grid, box);
-    const struct vec3 middle = {(double)(range_length(box->x) - 1) / 2,
-                                (double)(range_length(box->y) - 1) / 2,
-                                (double)(range_length(box->z) - 1) / 2};
+    const struct vec3 middle = {geometry_middle(range_length(box->x)),
+                                geometry_middle(range_length(box->y)),
+                                geometry_middle(range_length(box->z))};
     const struct vec3 sides[] = {
         {middle.x + margin, 0, 0}, {0, middle.y + margin, 0}, {0, 0, middle.z + margin}};
     const struct interval rows = block_rows(&matrix, middle, sides);

@@ -11,11 +11,6 @@
 
 enum { VIEWS_IN_A_TURN = 400, HELICAL_TURNS = 3 };
 
-static double middle_of(size_t pixels)
-{
-    return ((double)pixels - 1) / 2;
-}
-
 static void override(double *fact, struct optional_number option)
 {
     if (option.given)
@@ -190,7 +185,7 @@ static bool take_from_scan(struct acquisition *acquisition, const struct scan *s
     orbit->rows = shape.rows;
     orbit->columns = shape.columns;
     if (!acquisition->center_is_known)
-        orbit->center = middle_of(shape.columns);
+        orbit->center = geometry_middle(shape.columns);
     bool ok = true;
     orbit->degrees = copy_views(scan->file_degrees, scan, sizeof *orbit->degrees, &ok, error);
     orbit->shifts = copy_views(orbit->shifts, scan, sizeof *orbit->shifts, &ok, error);
@@ -205,7 +200,7 @@ static void choose_center_row(struct orbit *orbit, size_t bin)
 {
     const bool planes = orbit->beam != BEAM_CONE && !unlevel_option(orbit);
     if (isnan(orbit->center_row))
-        orbit->center_row = middle_of(planes ? orbit->rows / bin * bin : orbit->rows);
+        orbit->center_row = geometry_middle(planes ? orbit->rows / bin * bin : orbit->rows);
 }
 
 bool acquisition_open(struct acquisition *acquisition, const struct settings *settings,
@@ -251,8 +246,8 @@ bool acquisition_plan(struct acquisition *acquisition, const struct settings *se
     *acquisition = (struct acquisition){
         .orbit = {.rows = rows,
                   .columns = columns,
-                  .center = middle_of(columns),
-                  .center_row = middle_of(rows)},
+                  .center = geometry_middle(columns),
+                  .center_row = geometry_middle(rows)},
         .center_is_known = true,
     };
     if (columns > MAX_COLUMNS || rows > MAX_ROWS)

@@ -1,6 +1,7 @@
 #include "pipeline/bench.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 #include "pipeline/bench_error.h"
 #include "solver/fbp.h"
 #include "solver/iterative.h"
@@ -146,11 +147,6 @@ static bool time_once(struct backend *backend, bench_function *work, void *conte
     return ok;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 bool bench_time(struct backend *backend, bench_function *work, void *context, double *median,
                 struct error *error)
 {
@@ -162,7 +158,7 @@ bool bench_time(struct backend *backend, bench_function *work, void *context, do
          total += seconds[runs++])
         if (!time_once(backend, work, context, &seconds[runs], error))
             return false;
-    qsort(seconds, runs, sizeof *seconds, compare_doubles);
+    order_doubles(seconds, runs);
     *median = seconds[runs / 2];
     return true;
 }

@@ -41,11 +41,11 @@ static double filtered_noise(const void *context, size_t index)
     const double distance = vec3_length(vec3_step(view->middle, -1, view->source));
     const double slope =
         geometry->beam == BEAM_CONE ? vec3_length(view->column_step) / distance : 0;
-    const double up = slope * ((double)(line % geometry->rows) - (double)(geometry->rows - 1) / 2);
+    const double up = slope * ((double)(line % geometry->rows) - geometry_middle(geometry->rows));
     double sum = 0;
     for (size_t i = 0, tap = (size_t)((ptrdiff_t)length - column) % length; i < length; i++) {
         const size_t source = i < columns ? i : (i < check->layout.seam ? columns - 1 : 0);
-        const double across = slope * ((double)source - (double)(columns - 1) / 2);
+        const double across = slope * ((double)source - geometry_middle(columns));
         const double value = check->taps[tap] * noise_value(line * columns + source);
         sum += slope > 0 && value != 0 ? value / sqrt(1 + across * across + up * up) : value;
         tap = tap + 1 < length ? tap + 1 : 0;
@@ -56,7 +56,7 @@ static double filtered_noise(const void *context, size_t index)
 static bool widen_for_filter(struct check *check, struct view_matrix *views, struct error *error)
 {
     struct projection_size *size = &check->projection.size;
-    check->layout = filter_layout(size->columns, (double)(size->columns - 1) / 2, INFINITY);
+    check->layout = filter_layout(size->columns, geometry_middle(size->columns), INFINITY);
     size->columns = check->layout.columns;
     for (struct view_matrix *view = views; view < views + size->views; view++)
         view->column = affine_add(view->column, -(double)check->layout.first_column, view->depth);

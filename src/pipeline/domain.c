@@ -83,7 +83,7 @@ static size_t margin_along(const struct job *job, struct grid grid)
             height = fmax(height, fabs(ray.point.z + nearest * ray.direction.z) +
                                       radius * fabs(ray.direction.z) / vec3_length(level));
         }
-    const double slices = ceil(height / grid.voxel - (double)(grid.nz - 1) / 2);
+    const double slices = ceil(height / grid.voxel - geometry_middle(grid.nz));
     return (size_t)fmin(fmax(slices, 0), (double)size_max(grid.nz, geometry->rows));
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/survey.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "operator/xray.h"
 #include "pipeline/probe.h"
 
@@ -23,11 +24,6 @@ struct sample {
     size_t view_numbers[VIEWS], row_numbers[INNER_ROWS];
 };
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 static bool measure_noise(const struct sample *sample, double *noise, struct error *error)
 {
     const size_t lines = sample->views * sample->rows, triples = sample->columns / 3;
@@ -38,7 +34,7 @@ static bool measure_noise(const struct sample *sample, double *noise, struct err
         const float *at = sample->values + i / triples * sample->columns + i % triples * 3;
         bends[i] = fabsf(at[0] - 2 * at[1] + at[2]);
     }
-    qsort(bends, lines * triples, sizeof *bends, compare_floats);
+    order_floats(bends, lines * triples);
     *noise = bends[lines * triples / 2] / SECOND_DIFFERENCE_MEDIAN;
     free(bends);
     return true;

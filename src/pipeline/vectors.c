@@ -84,8 +84,8 @@ bool vectors_settle(struct acquisition *acquisition, const struct settings *sett
         return BAD_INPUT(error, "--beam differs from the beam of the vectors in the scan's file; "
                                 "leave it out, or give --vectors too");
     acquisition->in_millimetres = acquisition->center_is_known = true;
-    acquisition->orbit.center = ((double)acquisition->orbit.columns - 1) / 2;
-    acquisition->orbit.center_row = ((double)acquisition->orbit.rows - 1) / 2;
+    acquisition->orbit.center = geometry_middle(acquisition->orbit.columns);
+    acquisition->orbit.center_row = geometry_middle(acquisition->orbit.rows);
     return move_vectors(acquisition, options, error);
 }
 

@@ -96,7 +96,7 @@ static void compare_detectors(struct rebinning *rebinning)
 
 static bool within(double place, size_t count)
 {
-    return fabs(place - (double)(count - 1) / 2) <= (double)count / 2 + PIXEL_TOLERANCE;
+    return fabs(place - geometry_middle(count)) <= (double)count / 2 + PIXEL_TOLERANCE;
 }
 
 /* The slices whose middles fall on the real detector, in the mean over the views. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/name.h"
+#include "base/order.h"
 
 #include <ctype.h>
 #include <stdint.h>
@@ -175,8 +176,7 @@ struct numbered {
 static int compare_numbers(const void *left, const void *right)
 {
     const struct numbered *a = left, *b = right;
-    return a->number != b->number ? (a->number > b->number) - (a->number < b->number)
-                                  : strcmp(a->path, b->path);
+    return a->number != b->number ? ORDER(a->number, b->number) : strcmp(a->path, b->path);
 }
 
 /* Sorts by one of the runs of digits in the paths. False if one has no such run. */

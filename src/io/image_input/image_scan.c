@@ -2,6 +2,7 @@
 #include "io/scan_format.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "io/image_input/file_names.h"
 #include "io/image_input/folder.h"
 #include "io/image_input/image_file.h"
@@ -52,8 +53,7 @@ struct placed_file {
 static int compare_places(const void *left, const void *right)
 {
     const struct placed_file *a = left, *b = right;
-    return a->place != b->place ? (a->place > b->place) - (a->place < b->place)
-                                : (a->listed > b->listed) - (a->listed < b->listed);
+    return a->place != b->place ? ORDER(a->place, b->place) : ORDER(a->listed, b->listed);
 }
 
 static bool note_places(const struct placed_file *files, size_t count, struct scan *scan,

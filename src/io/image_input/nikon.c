@@ -124,7 +124,7 @@ static bool find_middle(const struct parameters *keys, char axis, size_t pixels,
                           error))
         return false;
     const bool cropped = pixels != detector && start > 0;
-    *middle = cropped ? ((double)detector - 1) / 2 - (double)start : ((double)pixels - 1) / 2;
+    *middle = cropped ? geometry_middle(detector) - (double)start : geometry_middle(pixels);
     return pixels == detector || pixels == region ||
            BAD_PARAMETER(parameters_find(keys, key.text),
                          name_printf("is not the images' %zu pixels", pixels).text, error);

@@ -87,16 +87,11 @@ bool hologram_write_focus(const struct hologram_writer *writer, const struct pic
     return sidecar_write(&writer->staging, &focus_product, sidecar_put_picture, picture, error);
 }
 
-static bool put_text(FILE *file, const void *text)
-{
-    return fputs(text, file) >= 0;
-}
-
 bool hologram_writer_finish(struct hologram_writer *writer, bool ok, struct error *error)
 {
     struct staging *staging = &writer->staging;
     if (ok && staging->comm->rank == 0)
-        ok = sidecar_write(staging, &record_product, put_text, writer->hologram->record, error);
+        ok = sidecar_write_text(staging, &record_product, writer->hologram->record, error);
     ok = comm_agree(staging->comm, ok, error);
     if (writer->hologram->pictures == 0)
         ok = hdf5_writer_close(&writer->file, ok, error);

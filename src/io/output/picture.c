@@ -1,6 +1,7 @@
 #include "io/output/picture.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/sizes.h"
 
 #include <math.h>
@@ -23,12 +24,6 @@ static const char *const FONT[] = {
     " ###  ##### ##### ####     #   ###   ###    #    ###   ###   ##                ###  # # # ",
 };
 
-static int compare_floats(const void *left, const void *right)
-{
-    const float a = *(const float *)left, b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
 struct contrast {
     float black, white;
 };
@@ -47,7 +42,7 @@ static struct contrast find_contrast(const float *values, size_t pixels)
     }
     if (count == 0)
         return (struct contrast){0, 1};
-    qsort(samples, count, sizeof *samples, compare_floats);
+    order_floats(samples, count);
     const size_t clipped = (size_t)(CLIPPED_SHARE * (double)count);
     const float low = samples[clipped], high = samples[count - 1 - clipped];
     return low < high ? (struct contrast){low, high}

@@ -91,11 +91,6 @@ static void list_memories(struct output *output)
         output->format->remember(output->writer, ledger);
 }
 
-static bool put_text(FILE *file, const void *text)
-{
-    return fputs(text, file) >= 0;
-}
-
 static bool settle_identity(struct output *output, struct error *error)
 {
     const struct staging *staging = &output->staging;
@@ -105,7 +100,7 @@ static bool settle_identity(struct output *output, struct error *error)
     if (!output->identity)
         return false;
     if (!staging->resumed)
-        return sidecar_write(staging, &identity_product, put_text, output->identity, error);
+        return sidecar_write_text(staging, &identity_product, output->identity, error);
     return identity_check(output->identity, volume, staging_path(staging, &identity_product).text,
                           error) ||
            output_refuse_saved(target, error);

@@ -115,6 +115,17 @@ bool sidecar_write(const struct staging *staging, const struct product *product,
                    destination_path(&staging->destination, product->suffix).text, strerror(cause));
 }
 
+static bool put_text(FILE *file, const void *text)
+{
+    return fputs(text, file) >= 0;
+}
+
+bool sidecar_write_text(const struct staging *staging, const struct product *product,
+                        const char *text, struct error *error)
+{
+    return sidecar_write(staging, product, put_text, text, error);
+}
+
 bool sidecar_write_picture(const struct staging *staging, const struct picture *picture,
                            struct error *error)
 {

@@ -11,6 +11,8 @@ extern const struct product picture_product, record_product;
 
 bool sidecar_write(const struct staging *staging, const struct product *product,
                    bool (*put)(FILE *, const void *), const void *content, struct error *error);
+bool sidecar_write_text(const struct staging *staging, const struct product *product,
+                        const char *text, struct error *error);
 bool sidecar_write_picture(const struct staging *staging, const struct picture *picture,
                            struct error *error);
 bool sidecar_write_record(const struct stored_volume *stored, struct error *error);

@@ -1,6 +1,7 @@
 #include "io/output/tree.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -49,9 +50,7 @@ struct search {
 static int compare_identities(const void *left, const void *right)
 {
     const struct identity *a = left, *b = right;
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    return (a->inode > b->inode) - (a->inode < b->inode);
+    return a->device != b->device ? ORDER(a->device, b->device) : ORDER(a->inode, b->inode);
 }
 
 static bool search_entry(void *context, const char *path, const struct stat *status, size_t depth,
