@@ -24,7 +24,7 @@ struct range partition_shadow(const struct partition *partition, struct range sl
     return known->rows;
 }
 
-struct range partition_rows(const struct partition *partition, size_t slab)
+static struct range slab_rows(const struct partition *partition, size_t slab)
 {
     return partition_shadow(partition, partition_box(partition, slab).z);
 }
@@ -32,7 +32,7 @@ struct range partition_rows(const struct partition *partition, size_t slab)
 void partition_all_rows(const struct partition *partition, struct range *rows)
 {
     for (size_t slab = 0; slab < partition->slabs; slab++)
-        rows[slab] = partition_rows(partition, slab);
+        rows[slab] = slab_rows(partition, slab);
 }
 
 size_t partition_shared_rows(const struct partition *partition, const struct range *rows,

@@ -36,7 +36,6 @@ struct tiles {
 
 struct box partition_box(const struct partition *partition, size_t slab);
 struct range partition_shadow(const struct partition *partition, struct range slices);
-struct range partition_rows(const struct partition *partition, size_t slab);
 void partition_all_rows(const struct partition *partition, struct range *rows);
 
 /* How many of a slab's rows the others have too, summed over the others. */

@@ -3,7 +3,6 @@
 #include "io/hdf5_input/driver.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

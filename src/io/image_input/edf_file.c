@@ -65,7 +65,7 @@ static bool check_plain(const struct parameters *entries, struct error *error)
         {"EDF_BinaryFileName", ""},
     };
     for (size_t key = 0; key < LENGTH_OF(keys); key++) {
-        const struct parameter *entry = parameters_find(entries, keys[key][0]);
+        const struct parameter_entry *entry = parameters_find(entries, keys[key][0]);
         if (entry && !name_is_among(entry->value, keys[key][1]))
             return BAD_PARAMETER(entry, "is not supported; save the pixels as they are", error);
     }

@@ -2,7 +2,6 @@
  * reads these files; docs/input.md has them. */
 #include "io/scan_format.h"
 
-#include "base/memory.h"
 #include "base/name.h"
 #include "io/image_input/parameters.h"
 #include "io/image_input/series.h"

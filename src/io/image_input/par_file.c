@@ -1,7 +1,6 @@
 #include "io/image_input/par_file.h"
 
 #include "base/name.h"
-#include "base/sizes.h"
 #include "io/text_file.h"
 
 #include <ctype.h>
@@ -80,7 +79,8 @@ static bool add_statement(struct parser *parser, char *statement, struct error *
             key--;
         plain = plain && !next && key == start && end + strspn(end, " \t") == equals;
         *end = 0;
-        struct parameter parameter = {key, plain ? bare_value(equals + 1) : COMPUTED, parser->line};
+        struct parameter_entry parameter = {key, plain ? bare_value(equals + 1) : COMPUTED,
+                                            parser->line};
         if (!parameters_append(parser->keys, parameter, error))
             return false;
     }
@@ -146,7 +146,7 @@ static bool is_off(const char *value)
 
 bool par_file_switch(const struct parameters *keys, const char *key, bool *on, struct error *error)
 {
-    const struct parameter *parameter = parameters_find(keys, key);
+    const struct parameter_entry *parameter = parameters_find(keys, key);
     if (!parameter)
         return true;
     *on = name_is_among(parameter->value, "|YES|True|1|");
@@ -160,7 +160,7 @@ bool par_file_has_option(const struct parameters *keys, const char *option, char
 }
 
 /* PyHST has hundreds of keys, and most only tune a step that a DO_ key switches on. */
-static bool changes_result(const struct parameter *parameter)
+static bool changes_result(const struct parameter_entry *parameter)
 {
     static const char *const steps =
         "|DOUBLEFFCORRECTION|ONECLIPVALUE|CONICITY|CONICITY_FAN|DXPERPROJ|DZPERPROJ|MULTIFRAME|"
@@ -180,7 +180,7 @@ static bool changes_result(const struct parameter *parameter)
 bool par_file_check_support(const struct parameters *keys, struct error *error)
 {
     for (size_t item = 0; item < keys->count; item++) {
-        const struct parameter *parameter = &keys->items[item];
+        const struct parameter_entry *parameter = &keys->items[item];
         if (changes_result(parameter) && parameters_find(keys, parameter->key) == parameter)
             return BAD_PARAMETER(parameter, UNSUPPORTED, error);
     }

@@ -10,11 +10,11 @@
 #include <string.h>
 #include <strings.h>
 
-bool parameters_append(struct parameters *parameters, struct parameter parameter,
+bool parameters_append(struct parameters *parameters, struct parameter_entry parameter,
                        struct error *error)
 {
-    struct parameter *items = memory_grow(parameters->items, &parameters->capacity,
-                                          parameters->count + 1, sizeof *items, error);
+    struct parameter_entry *items = memory_grow(parameters->items, &parameters->capacity,
+                                                parameters->count + 1, sizeof *items, error);
     if (!items)
         return false;
     parameters->items = items;
@@ -26,8 +26,8 @@ bool parameters_add(struct parameters *parameters, char *entry, size_t line, str
 {
     char *key = strsep(&entry, "=");
     return !entry ||
-           parameters_append(parameters, (struct parameter){text_trim(key), text_trim(entry), line},
-                             error);
+           parameters_append(
+               parameters, (struct parameter_entry){text_trim(key), text_trim(entry), line}, error);
 }
 
 bool parameters_check_key(const char *entry, size_t line, struct error *error)
@@ -40,7 +40,7 @@ bool parameters_check_key(const char *entry, size_t line, struct error *error)
     return true;
 }
 
-const struct parameter *parameters_find(const struct parameters *parameters, const char *key)
+const struct parameter_entry *parameters_find(const struct parameters *parameters, const char *key)
 {
     for (size_t item = parameters->count; item-- > 0;)
         if (strcasecmp(parameters->items[item].key, key) == 0)
@@ -51,7 +51,7 @@ const struct parameter *parameters_find(const struct parameters *parameters, con
 const char *parameters_text(const struct parameters *parameters, const char *key,
                             const char *fallback)
 {
-    const struct parameter *parameter = parameters_find(parameters, key);
+    const struct parameter_entry *parameter = parameters_find(parameters, key);
     return parameter ? parameter->value : fallback;
 }
 
@@ -60,7 +60,8 @@ bool parameters_require(const struct parameters *parameters, const char *key, st
     return parameters_find(parameters, key) || BAD_INPUT(error, "it gives no %s", key);
 }
 
-void parameter_explain(const struct parameter *parameter, const char *reason, struct error *error)
+void parameter_explain(const struct parameter_entry *parameter, const char *reason,
+                       struct error *error)
 {
     error_set(error, STATUS_BAD_INPUT, "%.80s = %.80s %s", parameter->key, parameter->value,
               reason);
@@ -71,7 +72,7 @@ void parameter_explain(const struct parameter *parameter, const char *reason, st
 bool parameters_number(const struct parameters *parameters, const char *key, double *number,
                        struct error *error)
 {
-    const struct parameter *parameter = parameters_find(parameters, key);
+    const struct parameter_entry *parameter = parameters_find(parameters, key);
     if (!parameter)
         return true;
     char *end;
@@ -83,7 +84,7 @@ bool parameters_number(const struct parameters *parameters, const char *key, dou
 bool parameters_positive(const struct parameters *parameters, const char *key, double *number,
                          struct error *error)
 {
-    const struct parameter *parameter = parameters_find(parameters, key);
+    const struct parameter_entry *parameter = parameters_find(parameters, key);
     return !parameter || (parameters_number(parameters, key, number, error) &&
                           (*number > 0 || BAD_PARAMETER(parameter, "is not positive", error)));
 }

@@ -6,17 +6,17 @@
 
 #include <stddef.h>
 
-struct parameter {
+struct parameter_entry {
     const char *key, *value; /* in the caller's text */
     size_t line;             /* 0 where lines mean nothing */
 };
 
 struct parameters {
-    struct parameter *items; /* the caller frees them */
+    struct parameter_entry *items; /* the caller frees them */
     size_t count, capacity;
 };
 
-bool parameters_append(struct parameters *parameters, struct parameter parameter,
+bool parameters_append(struct parameters *parameters, struct parameter_entry parameter,
                        struct error *error);
 
 /* Cuts the entry in two at its first "=". Without one it is passed over. */
@@ -27,7 +27,7 @@ bool parameters_add(struct parameters *parameters, char *entry, size_t line, str
 bool parameters_check_key(const char *entry, size_t line, struct error *error);
 
 /* NULL if the key is absent, or its value empty. */
-const struct parameter *parameters_find(const struct parameters *parameters, const char *key);
+const struct parameter_entry *parameters_find(const struct parameters *parameters, const char *key);
 
 const char *parameters_text(const struct parameters *parameters, const char *key,
                             const char *fallback);
@@ -42,5 +42,6 @@ bool parameters_whole(const struct parameters *parameters, const char *key, size
                       size_t most, size_t *number, struct error *error);
 
 /* Sets "line 7: KEY = value REASON". */
-void parameter_explain(const struct parameter *parameter, const char *reason, struct error *error);
+void parameter_explain(const struct parameter_entry *parameter, const char *reason,
+                       struct error *error);
 #define BAD_PARAMETER(parameter, reason, error) (parameter_explain(parameter, reason, error), false)

@@ -149,7 +149,7 @@ static bool read_values(struct reading *reading, struct error *error)
         !par_file_switch(keys, "CORRECT_FLATFIELD", &reading->divides, error) ||
         !par_file_switch(keys, "TAKE_LOGARITHM", &logarithm, error))
         return false;
-    const struct parameter *stated = parameters_find(keys, "TAKE_LOGARITHM");
+    const struct parameter_entry *stated = parameters_find(keys, "TAKE_LOGARITHM");
     if (!stated || request->values || request->white != 0 || request->flats)
         return true;
     if (!reading->subtracts && !reading->divides)

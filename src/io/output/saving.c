@@ -1,5 +1,4 @@
 /* Records an output's finished slices, and takes up those of an earlier run. */
-#include "base/memory.h"
 #include "io/output/identity.h"
 #include "io/output/output_state.h"
 #include "io/output/sidecars.h"
