@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool path_list_add(struct path_list *list, const char *path, struct error *error)
 {
@@ -12,6 +13,26 @@ bool path_list_add(struct path_list *list, const char *path, struct error *error
     list->paths = paths;
     paths[list->count] = memory_printf(error, "%s", path);
     return paths[list->count] && ++list->count;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void path_list_sort_unique(struct path_list *list)
+{
+    if (list->count == 0)
+        return;
+    qsort(list->paths, list->count, sizeof *list->paths, compare_names);
+    size_t kept = 0;
+    for (size_t item = 0; item < list->count; item++) {
+        if (kept > 0 && strcmp(list->paths[kept - 1], list->paths[item]) == 0)
+            free(list->paths[item]);
+        else
+            list->paths[kept++] = list->paths[item];
+    }
+    list->count = kept;
 }
 
 void path_list_clear(struct path_list *list)

@@ -12,3 +12,6 @@ struct path_list {
 
 bool path_list_add(struct path_list *list, const char *path, struct error *error);
 void path_list_clear(struct path_list *list);
+
+/* Sorts the paths by their bytes, and drops repeats. */
+void path_list_sort_unique(struct path_list *list);

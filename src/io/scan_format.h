@@ -1,4 +1,4 @@
-/* What a format implements to give scans. What holds for all formats is left to scan.c. */
+/* What a format implements to give scans. What holds for all formats is left to scan_open. */
 #pragma once
 
 #include "io/frame_source.h"
@@ -38,3 +38,11 @@ bool references_read(const struct scan_request *request, enum stack_role role, s
                      struct error *error);
 bool hdf5_references_read(const char *path, const char *dataset, enum stack_role role,
                           struct scan *scan, struct error *error);
+
+/* The last steps of scan_open, in this order. No format calls them. */
+bool scan_settle_views(const struct scan_request *request, struct scan *scan, struct error *error);
+bool scan_settle_references(struct scan *scan, struct error *error);
+
+/* As stack_check_frame, but the message names the frame. */
+bool scan_check_frame(const struct scan *scan, enum stack_role role, size_t frame,
+                      struct error *error);
