@@ -15,6 +15,21 @@ bool path_list_add(struct path_list *list, const char *path, struct error *error
     return paths[list->count] && ++list->count;
 }
 
+void path_list_remove(struct path_list *list, size_t item)
+{
+    free(list->paths[item]);
+    list->count--;
+    memmove(&list->paths[item], &list->paths[item + 1], (list->count - item) * sizeof *list->paths);
+}
+
+void path_list_clear(struct path_list *list)
+{
+    for (size_t item = 0; item < list->count; item++)
+        free(list->paths[item]);
+    free(list->paths);
+    *list = (struct path_list){0};
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -33,12 +48,4 @@ void path_list_sort_unique(struct path_list *list)
             list->paths[kept++] = list->paths[item];
     }
     list->count = kept;
-}
-
-void path_list_clear(struct path_list *list)
-{
-    for (size_t item = 0; item < list->count; item++)
-        free(list->paths[item]);
-    free(list->paths);
-    *list = (struct path_list){0};
 }

@@ -11,6 +11,7 @@ struct path_list {
 };
 
 bool path_list_add(struct path_list *list, const char *path, struct error *error);
+void path_list_remove(struct path_list *list, size_t item);
 void path_list_clear(struct path_list *list);
 
 /* Sorts the paths by their bytes, and drops repeats. */

@@ -1,10 +1,14 @@
-/* What the names of image files say: their order, and whether they are flats or darks. Letter case
- * and the marks between words and numbers do not matter. */
+/* What the names of image files say: their numbers, and whether they are flats or darks. Letter
+ * case and the marks between words and numbers do not matter. */
 #pragma once
 
 #include "base/name.h"
-#include "base/path_list.h"
 #include "io/scan.h"
+
+#define DIGITS "0123456789"
+
+/* Whether a character is neither a letter nor a digit. */
+bool file_name_is_mark(char character);
 
 bool file_name_is_image(const char *path);
 bool file_name_has_number(const char *path);
@@ -34,7 +38,3 @@ struct named_role {
 
 /* What a file or folder is to the scan that `projection` belongs to, which may be "". */
 struct named_role file_name_role(const char *path, const char *projection);
-
-/* Sorts matching names by the number that counts them, which must rise in even steps. A gap gets
- * the names that it lacks. */
-bool file_names_order(struct path_list *files, struct error *error);

@@ -4,9 +4,6 @@
 #include "base/path_list.h"
 #include "io/scan.h"
 
-/* Whether the path is a folder, or a pattern such as p*.tif that is no file's name. */
-bool folder_or_pattern(const char *path);
-
 /* At least one file, in order. */
 bool folder_list_projections(const char *path, struct path_list *files, struct error *error);
 

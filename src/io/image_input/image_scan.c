@@ -6,6 +6,7 @@
 #include "io/image_input/file_names.h"
 #include "io/image_input/folder.h"
 #include "io/image_input/image_file.h"
+#include "io/image_input/listing.h"
 #include "io/image_input/rearranged.h"
 #include "io/image_input/series.h"
 
@@ -17,7 +18,7 @@ enum { MOST_UNDOUBTED_FLATS = 100 };
 
 static bool recognises(const char *path)
 {
-    return folder_or_pattern(path) || image_file_format(path);
+    return listing_is_folder_or_pattern(path) || image_file_format(path);
 }
 
 /* In the flat's name or its folder's, unless the projections share the word. */
