@@ -148,7 +148,7 @@ static bool refuse_any_content(void *context, const char *path, const struct sta
 
 static bool check_partial(const struct destination *destination, struct error *error)
 {
-    struct name path = destination_path(destination, ".partial");
+    struct name path = destination_path(destination, PARTIAL_SUFFIX);
     struct stat status, lock;
     if (!look_at(path.text, &status, error))
         return false;
@@ -170,4 +170,12 @@ bool destination_check(const struct destination *destination, struct error *erro
         if (!check_product(destination, index, error))
             return false;
     return check_partial(destination, error);
+}
+
+bool destination_refuse_creation(const char *path, struct error *error)
+{
+    const bool denied = errno == EACCES || errno == EPERM || errno == EROFS || errno == ENOENT;
+    error_set(error, denied ? STATUS_BAD_INPUT : STATUS_FAILED, "cannot create %s: %s", path,
+              strerror(errno));
+    return false;
 }

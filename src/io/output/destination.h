@@ -7,6 +7,9 @@
 /* Every output is marked with the program's name, and so it is known again. */
 #define CREATOR "raysum"
 
+/* The folder in which a run writes. */
+#define PARTIAL_SUFFIX ".partial"
+
 /* Marks the folder NAME.partial as ours. The job that writes there holds a lock on it. */
 #define LOCK_NAME "raysum.lock"
 
@@ -34,3 +37,6 @@ struct name destination_parent(const struct destination *destination);
 
 /* Refuses names that may not be taken, NAME.partial among them. Touches nothing. */
 bool destination_check(const struct destination *destination, struct error *error);
+
+/* Tells of errno, as bad input if the place is closed to us, and returns false. */
+bool destination_refuse_creation(const char *path, struct error *error);

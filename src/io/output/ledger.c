@@ -52,7 +52,7 @@ double ledger_sum(struct ledger *ledger, double value)
 static bool write_file(const struct ledger *ledger, const struct staging *staging,
                        struct error *error)
 {
-    const struct name draft = destination_path(&staging->destination, ".partial/slices");
+    const struct name draft = destination_path(&staging->destination, PARTIAL_SUFFIX "/slices");
     const struct name path = destination_path(&staging->destination, LEDGER_PATH);
     const struct header header = header_of(LEDGER_PEAKS + ledger->sums);
     const int file = creat(draft.text, DEFFILEMODE);

@@ -50,7 +50,7 @@ void spool_destroy(struct spool *spool)
 static struct name path_of(const struct spool *spool, size_t slice)
 {
     return destination_path(&spool->staging->destination,
-                            name_printf(".partial/floats_%zu", slice).text);
+                            name_printf(PARTIAL_SUFFIX "/floats_%zu", slice).text);
 }
 
 struct spooled_slice {

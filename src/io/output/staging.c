@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "comm/hints.h"
+#include "io/output/lock.h"
 #include "io/output/tree.h"
 
 #include <errno.h>
@@ -17,34 +18,12 @@
 
 static struct name partial_path(const struct destination *destination)
 {
-    return destination_path(destination, ".partial");
-}
-
-static struct name lock_path(const struct destination *destination)
-{
-    return destination_path(destination, ".partial/" LOCK_NAME);
+    return destination_path(destination, PARTIAL_SUFFIX);
 }
 
 struct name staging_path(const struct staging *staging, const struct product *product)
 {
     return name_printf("%s/new%s", partial_path(&staging->destination).text, product->suffix);
-}
-
-static bool refuse_second_job(const struct destination *destination, struct error *error)
-{
-    return FAILURE(error, "another job is writing %s; wait for it or choose another output",
-                   destination->target->path);
-}
-
-static bool is_locked(const struct destination *destination)
-{
-    const int descriptor = open(lock_path(destination).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    struct flock lock = {.l_type = F_WRLCK};
-    const bool locked = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    close(descriptor);
-    return locked;
 }
 
 static bool stop_at_content(void *found, const char *path, const struct stat *status, size_t depth,
@@ -66,8 +45,8 @@ bool staging_has_saved_work(const struct destination *destination)
 bool staging_check(const struct destination *destination, struct error *error)
 {
     const struct output_target *target = destination->target;
-    if (is_locked(destination))
-        return refuse_second_job(destination, error);
+    if (!lock_check_free(destination, error))
+        return false;
     if (!target->resume && !target->overwrite && staging_has_saved_work(destination))
         return BAD_INPUT(error,
                          "%s holds the saved work of an unfinished run; give --resume to go on "
@@ -76,55 +55,12 @@ bool staging_check(const struct destination *destination, struct error *error)
     return destination_check(destination, error);
 }
 
-/* Unlike flock, a record lock holds across nodes on every common cluster file system. */
-static bool lock_file(const struct destination *destination, int descriptor, struct error *error)
-{
-    const struct name path = lock_path(destination);
-    if (fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
-        return errno == EAGAIN || errno == EACCES
-                   ? refuse_second_job(destination, error)
-                   : FAILURE(error, "cannot lock %s: %s", path.text, strerror(errno));
-
-    /* A job that ended since we opened the file has removed it, and its lock is worth nothing. */
-    struct stat held, named;
-    return (fstat(descriptor, &held) == 0 && stat(path.text, &named) == 0 &&
-            held.st_ino == named.st_ino) ||
-           refuse_second_job(destination, error);
-}
-
-static bool refuse_creation(const char *path, struct error *error)
-{
-    const bool denied = errno == EACCES || errno == EPERM || errno == EROFS || errno == ENOENT;
-    error_set(error, denied ? STATUS_BAD_INPUT : STATUS_FAILED, "cannot create %s: %s", path,
-              strerror(errno));
-    return false;
-}
-
-static bool take_lock(struct staging *staging, struct error *error)
-{
-    const struct destination *destination = &staging->destination;
-    const struct name partial = partial_path(destination), lock = lock_path(destination);
-    if (mkdir(partial.text, ACCESSPERMS) != 0 && errno != EEXIST)
-        return refuse_creation(partial.text, error);
-    const int descriptor = open(lock.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
-    if (descriptor < 0) {
-        refuse_creation(lock.text, error);
-        rmdir(partial.text);
-        return false;
-    }
-    if (!lock_file(destination, descriptor, error)) {
-        close(descriptor);
-        return false;
-    }
-    staging->lock = descriptor;
-    return true;
-}
-
 /* In one step, so that no record outlives the slices that it lists. */
 static bool disown_saved_work(const struct destination *destination, struct error *error)
 {
     const struct name saved = destination_path(destination, SAVED_SUFFIX);
-    return rename(saved.text, destination_path(destination, ".partial/discarded").text) == 0 ||
+    return rename(saved.text, destination_path(destination, PARTIAL_SUFFIX "/discarded").text) ==
+               0 ||
            errno == ENOENT || FAILURE(error, "cannot remove %s: %s", saved.text, strerror(errno));
 }
 
@@ -157,22 +93,24 @@ static bool create_product(const struct staging *staging, const struct product *
 {
     const struct name path = staging_path(staging, product);
     if (product->is_folder)
-        return mkdir(path.text, ACCESSPERMS) == 0 || refuse_creation(path.text, error);
+        return mkdir(path.text, ACCESSPERMS) == 0 || destination_refuse_creation(path.text, error);
     const char *hints = staging->destination.target->hints;
     if (hints)
         return hints_create_file(path.text, hints, error);
     const int descriptor = creat(path.text, DEFFILEMODE);
-    return (descriptor >= 0 && close(descriptor) == 0) || refuse_creation(path.text, error);
+    return (descriptor >= 0 && close(descriptor) == 0) ||
+           destination_refuse_creation(path.text, error);
 }
 
 static bool start_afresh(const struct staging *staging, size_t bytes, struct error *error)
 {
     const struct destination *destination = &staging->destination;
     const struct name saved = destination_path(destination, SAVED_SUFFIX);
-    bool ok = disown_saved_work(destination, error) &&
-              tree_clear(partial_path(destination).text, LOCK_NAME, error) &&
-              check_room(destination, bytes, error) &&
-              (mkdir(saved.text, ACCESSPERMS) == 0 || refuse_creation(saved.text, error));
+    bool ok =
+        disown_saved_work(destination, error) &&
+        tree_clear(partial_path(destination).text, LOCK_NAME, error) &&
+        check_room(destination, bytes, error) &&
+        (mkdir(saved.text, ACCESSPERMS) == 0 || destination_refuse_creation(saved.text, error));
     for (size_t i = 0; ok && i < destination->product_count; i++)
         ok = create_product(staging, destination->products[i], error);
     return ok;
@@ -181,7 +119,7 @@ static bool start_afresh(const struct staging *staging, size_t bytes, struct err
 static bool prepare(struct staging *staging, size_t bytes, struct error *error)
 {
     const struct destination *destination = &staging->destination;
-    if (!staging_check(destination, error) || !take_lock(staging, error))
+    if (!staging_check(destination, error) || !lock_take(destination, &staging->lock, error))
         return false;
     staging->resumed = destination->target->resume && staging_has_saved_work(destination);
     if (staging->resumed || start_afresh(staging, bytes, error))
@@ -244,7 +182,7 @@ static bool install(const struct staging *staging, const struct product *product
 {
     const struct name staged = staging_path(staging, product);
     const struct name name = destination_path(&staging->destination, product->suffix);
-    const struct name earlier = destination_path(&staging->destination, ".partial/earlier");
+    const struct name earlier = destination_path(&staging->destination, PARTIAL_SUFFIX "/earlier");
 
     /* What the user made private stays so. */
     struct stat status;
@@ -277,8 +215,9 @@ static bool commit(const struct staging *staging, struct error *error)
     /* Something else may have taken one of the names during a long run. */
     const struct destination *destination = &staging->destination;
     const struct name whole = destination_path(destination, WHOLE_SUFFIX);
-    bool ok = destination_check(destination, error) &&
-              (close(creat(whole.text, DEFFILEMODE)) == 0 || refuse_creation(whole.text, error));
+    bool ok =
+        destination_check(destination, error) && (close(creat(whole.text, DEFFILEMODE)) == 0 ||
+                                                  destination_refuse_creation(whole.text, error));
     for (size_t i = 0; ok && i < destination->product_count; i++)
         ok = install(staging, destination->products[i], error);
     sync_names(destination);
@@ -296,7 +235,7 @@ bool staging_recover(const struct destination *destination, struct error *error)
     struct output_target target = *destination->target;
     target.overwrite = true;
     struct staging staging = {.destination.target = &target};
-    if (!take_lock(&staging, error))
+    if (!lock_take(&staging.destination, &staging.lock, error))
         return false;
     struct destination *left = &staging.destination;
     for (size_t i = 0; i < destination->product_count; i++)

@@ -5,7 +5,7 @@
 #include "io/output/destination.h"
 
 /* While this folder holds anything, NAME.partial outlasts its job. */
-#define SAVED_SUFFIX ".partial/saved"
+#define SAVED_SUFFIX PARTIAL_SUFFIX "/saved"
 
 struct staging {
     const struct comm *comm;
