@@ -2,7 +2,6 @@
 #include "correct/upright.h"
 
 #include "base/memory.h"
-#include "base/order.h"
 
 #include <stdlib.h>
 
@@ -12,11 +11,8 @@ enum {
 };
 
 /* In degrees. */
-static const double FINEST_STEP = 0.5; /* closer views are passed over, to bound the reading */
-static const double GAP_STEPS = 3, MOST_WIDEST_GAP = 20;
 static const double MAX_ROLL = 15;
 static const double HELIX_CLEARANCE = 30; /* from where a view changes its partner */
-static const double ROUNDING = 1e-9;
 
 static const double LEAST_WINDOW = 0.25; /* of the detector's width, in a short scan */
 
@@ -45,133 +41,6 @@ double upright_climb(const struct orbit *orbit, double column, bool onward)
 double upright_roll(const struct orbit *orbit)
 {
     return geometry_radians(orbit->flip_columns != orbit->flip_rows ? -orbit->roll : orbit->roll);
-}
-
-static int by_degrees(const void *first, const void *second)
-{
-    const struct station *a = first, *b = second;
-    return a->degrees != b->degrees ? ORDER(a->degrees, b->degrees) : ORDER(a->view, b->view);
-}
-
-static double span(const struct upright *upright)
-{
-    return upright->stations[upright->station_count - 1].degrees - upright->stations->degrees;
-}
-
-static void sort_stations(struct upright *upright)
-{
-    qsort(upright->stations, upright->station_count, sizeof(struct station), by_degrees);
-}
-
-/* Lays the angles on one turn that starts after the widest gap. */
-static void fold_stations(struct upright *upright)
-{
-    struct station *stations = upright->stations;
-    const size_t count = upright->station_count;
-    for (size_t i = 0; i < count; i++)
-        stations[i].degrees = remainder(stations[i].degrees, 360);
-    sort_stations(upright);
-    size_t start = 0;
-    double widest = stations[0].degrees + 360 - stations[count - 1].degrees;
-    for (size_t i = 1; i < count; i++)
-        if (stations[i].degrees - stations[i - 1].degrees > widest)
-            widest = stations[i].degrees - stations[i - 1].degrees, start = i;
-    for (size_t i = 0; i < start; i++)
-        stations[i].degrees += 360;
-    sort_stations(upright);
-}
-
-static void thin_stations(struct upright *upright)
-{
-    struct station *stations = upright->stations;
-    size_t kept = 1;
-    for (size_t i = 1; i < upright->station_count; i++)
-        if (i + 1 == upright->station_count ||
-            stations[i + 1].degrees - stations[kept - 1].degrees > FINEST_STEP + ROUNDING)
-            stations[kept++] = stations[i];
-    upright->station_count = kept;
-}
-
-/* The usual gap is the mean with each weighed by its length, as views may repeat an angle. */
-static void measure_gaps(struct upright *upright)
-{
-    const struct station *stations = upright->stations;
-    double sum = 0, squares = 0;
-    for (size_t i = 1; i < upright->station_count; i++) {
-        const double gap = stations[i].degrees - stations[i - 1].degrees;
-        if (gap <= MOST_WIDEST_GAP)
-            sum += gap, squares += gap * gap;
-    }
-    upright->step = sum > 0 ? fmax(squares / sum, FINEST_STEP) : MOST_WIDEST_GAP;
-    upright->widest_gap = fmin(GAP_STEPS * upright->step, MOST_WIDEST_GAP);
-}
-
-static bool place_stations(struct upright *upright, struct error *error)
-{
-    const struct orbit *orbit = &upright->orbit;
-    upright->stations = memory_alloc(orbit->view_count + 1, sizeof(struct station), error);
-    if (!upright->stations)
-        return false;
-    upright->station_count = orbit->view_count;
-    for (size_t view = 0; view < orbit->view_count; view++)
-        upright->stations[view] = (struct station){orbit->degrees[view], view};
-    if (orbit->pitch != 0)
-        sort_stations(upright);
-    else
-        fold_stations(upright);
-    measure_gaps(upright);
-    const struct station first = upright->stations[0];
-    if (orbit->pitch == 0 && span(upright) >= 360 - upright->widest_gap)
-        upright->stations[upright->station_count++] =
-            (struct station){first.degrees + 360, first.view};
-    if (orbit->beam != BEAM_PARALLEL)
-        thin_stations(upright);
-    return true;
-}
-
-double upright_middle(const struct upright *upright)
-{
-    return upright->stations->degrees + span(upright) / 2;
-}
-
-static bool is_closed(const struct upright *upright)
-{
-    return upright->orbit.pitch == 0 && span(upright) >= 360 - ROUNDING;
-}
-
-size_t upright_station(const struct upright *upright, double degrees, double *share)
-{
-    const struct station *stations = upright->stations;
-    if (is_closed(upright))
-        degrees -= 360 * floor((degrees - stations->degrees) / 360);
-    size_t low = 0, high = upright->station_count;
-    while (high - low > 1) {
-        const size_t middle = (low + high) / 2;
-        *(stations[middle].degrees <= degrees + ROUNDING ? &low : &high) = middle;
-    }
-    const double past = degrees - stations[low].degrees;
-    *share = high < upright->station_count && past > ROUNDING
-                 ? past / (stations[high].degrees - stations[low].degrees)
-                 : 0;
-    return low;
-}
-
-static bool is_covered(const struct upright *upright, double from, double to)
-{
-    const struct station *stations = upright->stations;
-    if (!is_closed(upright) && fmax(upright_middle(upright) - from, to - upright_middle(upright)) >
-                                   span(upright) / 2 + ROUNDING)
-        return false;
-    /* No gap that is too wide can lie between two of these. */
-    const size_t probes = (size_t)((to - from) / upright->widest_gap) + 1;
-    for (size_t i = 0; i <= probes; i++) {
-        double share;
-        const size_t at =
-            upright_station(upright, from + (to - from) * (double)i / (double)probes, &share);
-        if (share > 0 && stations[at + 1].degrees - stations[at].degrees > upright->widest_gap)
-            return false;
-    }
-    return true;
 }
 
 struct interval {
@@ -235,13 +104,13 @@ static bool choose_columns(struct upright *upright, struct error *error)
     struct interval columns = always_seen(orbit, false, height * fabs(sin(upright_roll(orbit))));
 
     /* Each degree past a half turn shows both sides of half a degree more of the fan. */
-    const double spare = (span(upright) - 180) / 2;
-    if (orbit->beam != BEAM_PARALLEL && !is_closed(upright) && spare < 90) {
+    const double spare = (upright_span(upright) - 180) / 2;
+    if (orbit->beam != BEAM_PARALLEL && !upright_is_closed(upright) && spare < 90) {
         const double reach = focal_length(orbit) * tan(geometry_radians(spare));
         if (2 * reach < LEAST_WINDOW * (double)orbit->columns)
             return BAD_INPUT(error,
                              "in %.4g degrees, too few rays of the fan are seen from both sides",
-                             span(upright));
+                             upright_span(upright));
         columns = (struct interval){fmax(columns.least, orbit->center - reach),
                                     fmin(columns.most, orbit->center + reach)};
     }
@@ -260,7 +129,7 @@ static bool is_whole_view(const struct upright *upright, double degrees)
     const double first = upright_lag(&upright->orbit, source->first_column);
     const double last =
         upright_lag(&upright->orbit, source->first_column + (double)source->columns - 1);
-    return is_covered(upright, degrees + fmin(first, last), degrees + fmax(first, last));
+    return upright_covers(upright, degrees + fmin(first, last), degrees + fmax(first, last));
 }
 
 /* Parallel views stay as they are. New ones are spread so that each has an exact opposite. */
@@ -268,7 +137,8 @@ static bool choose_views(struct upright *upright, struct error *error)
 {
     const bool parallel = upright->orbit.beam == BEAM_PARALLEL;
     const size_t quarter = (size_t)fmax(round(90 / upright->step), 1);
-    const size_t count = parallel ? upright->station_count - is_closed(upright) : 4 * quarter;
+    const size_t count =
+        parallel ? upright->station_count - upright_is_closed(upright) : 4 * quarter;
     double *angles = memory_alloc(count, sizeof *angles, error);
     upright->source.degrees = angles;
     if (!angles)
@@ -293,7 +163,7 @@ bool upright_create(struct upright *upright, const struct center_source *scan,
         return BAD_INPUT(error, "with --tilt, no ray is seen from both sides");
     if (fabs(orbit->roll) > MAX_ROLL)
         return BAD_INPUT(error, "the detector is rolled by more than %g degrees", MAX_ROLL);
-    if (!place_stations(upright, error))
+    if (!upright_place_stations(upright, error))
         return false;
     return choose_rows(upright, error) && choose_columns(upright, error) &&
            choose_views(upright, error);
