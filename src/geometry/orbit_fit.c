@@ -222,3 +222,13 @@ void orbit_fit_destroy(struct orbit_fit *fit)
     free(fit->degrees);
     fit->degrees = NULL;
 }
+
+double orbit_fit_rise(const struct orbit_fit *fit)
+{
+    return fabs(fit->pitch) * (fit->last - fit->first) / 360;
+}
+
+double orbit_fit_detector_height(const struct orbit_fit *fit)
+{
+    return (double)fit->level.rows * fit->row_pixel;
+}

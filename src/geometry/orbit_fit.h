@@ -28,3 +28,9 @@ void orbit_fit_destroy(struct orbit_fit *fit);
 
 /* The z that the fitted circle or helix has in a view. */
 double orbit_fit_height(const struct orbit_fit *fit, size_t view);
+
+/* How far the orbit climbs or sinks from its first angle to its last. */
+double orbit_fit_rise(const struct orbit_fit *fit);
+
+/* As it appears at the axis. */
+double orbit_fit_detector_height(const struct orbit_fit *fit);
