@@ -59,6 +59,9 @@ bool run_start(struct run *run, struct error *error);
 bool run_settle_center(struct run *run, struct error *error);
 bool run_plan(struct run *run, struct error *error);
 
+/* Plans the same job again, once some of its planes are known to be finished. */
+bool run_replan(struct run *run, struct error *error);
+
 /* In place of run_prepare: plans for the machine that --ranks describes. Nothing can be run. */
 bool run_imagine(struct run *run, struct error *error);
 
