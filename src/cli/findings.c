@@ -67,7 +67,7 @@ void findings_list(struct findings *findings, const struct run *run)
     add_unless_zero(findings, "iterations", (double)job->recipe.iterations, NULL);
     if (job->recipe.algorithm == ALGORITHM_TV)
         add_number(findings, "lambda", job->recipe.lambda, NULL);
-    add_text(findings, "device", run->machine.backend->device == DEVICE_CUDA ? "cuda" : "cpu");
+    add_text(findings, "device", machine_has_gpu(&run->machine) ? "cuda" : "cpu");
     add_text(findings, "precision", describe_precision(&run->machine));
 }
 

@@ -114,9 +114,8 @@ bool bench_hologram_run(const struct comm *comm, const struct machine *machine, 
                                   .wavelengths = {1, {532e-9}},
                                   .distance = {1, {0.5}}};
     struct trial trial = {&CASES[index], .optics = &optics};
-    const size_t points = machine->backend->device == DEVICE_CUDA
-                              ? GPU_POINTS
-                              : CASES[index].points_a_thread * machine->threads;
+    const size_t points =
+        machine_has_gpu(machine) ? GPU_POINTS : CASES[index].points_a_thread * machine->threads;
     double seconds = 1;
     const bool ok = make_scene(&trial, points, error) &&
                     measure(&trial, machine, &seconds, &result->error, error);

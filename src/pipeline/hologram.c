@@ -183,9 +183,8 @@ static bool summer_create(struct summer *summer, struct hologram_run *run, progr
                           struct error *error)
 {
     const struct machine *machine = &run->machine;
-    const double speed = machine->backend->device == DEVICE_CUDA
-                             ? GPU_SPEED
-                             : THREAD_SPEED * (double)machine->threads;
+    const double speed =
+        machine_has_gpu(machine) ? GPU_SPEED : THREAD_SPEED * (double)machine->threads;
     *summer = (struct summer){
         .run = run,
         .show = show,

@@ -91,7 +91,7 @@ static double predict_seconds(const struct plan *plan, const struct job *job,
     const double updates =
         (double)(range_length(box->x) * range_length(box->y) * range_length(box->z)) *
         (double)job->geometry.view_count;
-    const double rate = machine->backend->device == DEVICE_CUDA
+    const double rate = machine_has_gpu(machine)
                             ? GPU_RATES[method->planar]
                             : CORE_RATES[method->planar] * (double)machine->threads;
     const double slab_bytes = (double)(planes * job_plane_bytes(job));
