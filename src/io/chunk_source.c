@@ -10,7 +10,7 @@ struct chunk_source {
     struct input_file *file;
     char *title;
     struct chunk_map map;
-    struct encoding encoding;
+    struct chunk_encoding encoding;
     size_t stored_bytes, plain_bytes; /* of a call's two buffers */
 };
 
@@ -235,7 +235,7 @@ static void destroy(struct frame_source *base)
 static void size_buffers(struct chunk_source *source)
 {
     struct chunk_map *map = &source->map;
-    const struct encoding *encoding = &source->encoding;
+    const struct chunk_encoding *encoding = &source->encoding;
     const size_t chunk_bytes = chunk_map_values(map) * encoding->sample_bytes;
     if (encoding->compression || encoding->shuffle) {
         frame_source_set_grain(&source->base, map->chunk[FRAME_AXIS], map->chunk[ROW_AXIS]);
@@ -251,7 +251,7 @@ static void size_buffers(struct chunk_source *source)
 }
 
 struct frame_source *chunk_source_create(struct input_file *file, const char *title,
-                                         struct chunk_map map, struct encoding encoding,
+                                         struct chunk_map map, struct chunk_encoding encoding,
                                          struct error *error)
 {
     static const struct frame_source_methods methods = {check_frame, read_frames, destroy};

@@ -33,7 +33,7 @@ size_t chunk_map_count(struct chunk_map *map);
 bool chunk_map_check_frame(const struct chunk_map *map, const char *title, size_t frame,
                            struct error *error);
 
-struct encoding {
+struct chunk_encoding {
     uint32_t shuffle, compression; /* as bits of chunk_place.skipped_filters; 0 where not used */
     struct codec codec;
     size_t sample_bytes;
@@ -42,5 +42,5 @@ struct encoding {
 
 /* Takes over the file and the map's places, even on failure. */
 struct frame_source *chunk_source_create(struct input_file *file, const char *title,
-                                         struct chunk_map map, struct encoding encoding,
+                                         struct chunk_map map, struct chunk_encoding encoding,
                                          struct error *error);

@@ -107,7 +107,7 @@ static void destroy(struct frame_source *base)
     free(source);
 }
 
-static bool has_direct_type(hid_t dataset, enum sample_type type, struct encoding *encoding)
+static bool has_direct_type(hid_t dataset, enum sample_type type, struct chunk_encoding *encoding)
 {
     SCOPED const hid_t stored = H5Dget_type(dataset), reordered = H5Tcopy(native_type(type));
     encoding->sample_bytes = sample_size(type);
@@ -116,7 +116,7 @@ static bool has_direct_type(hid_t dataset, enum sample_type type, struct encodin
     return H5Tequal(stored, reordered) > 0;
 }
 
-static bool has_direct_layout(hid_t list, struct encoding *encoding)
+static bool has_direct_layout(hid_t list, struct chunk_encoding *encoding)
 {
     if (H5Pget_layout(list) != H5D_CHUNKED)
         return H5Pget_layout(list) == H5D_CONTIGUOUS;
@@ -186,7 +186,7 @@ struct frame_source *dataset_source_create(hid_t dataset, enum sample_type type,
     if (H5Pget_layout(list) != H5D_VIRTUAL &&
         !(storage_check_readable(dataset, error) && chunk_map_read(dataset, &map, error)))
         return NULL;
-    struct encoding encoding = {0};
+    struct chunk_encoding encoding = {0};
     if (!has_direct_layout(list, &encoding) || !has_direct_type(dataset, type, &encoding))
         return create_library_source(dataset, type, map, error);
     struct input_file *file = input_file_open(object_file(dataset).text, error);

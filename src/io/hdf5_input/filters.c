@@ -90,7 +90,7 @@ static enum codec_kind kind_of(H5Z_filter_t number)
     return number == H5Z_FILTER_DEFLATE ? CODEC_GZIP : CODEC_NONE;
 }
 
-bool filters_encoding(hid_t list, struct encoding *encoding)
+bool filters_encoding(hid_t list, struct chunk_encoding *encoding)
 {
     for (unsigned index = 0; (int)index < H5Pget_nfilters(list); index++) {
         unsigned values[MOST_VALUES];

@@ -9,4 +9,4 @@
 bool filters_register(void);
 
 /* Fills in the filters of a dataset's creation list. False if only HDF5 can undo them. */
-bool filters_encoding(hid_t list, struct encoding *encoding);
+bool filters_encoding(hid_t list, struct chunk_encoding *encoding);

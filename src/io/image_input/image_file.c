@@ -78,8 +78,8 @@ struct stack *raw_pages_stack(const struct raw_pages *pages, struct input_file *
     const struct chunk_map map = {.sizes = {shape.frames, shape.rows, shape.columns},
                                   .chunk = {1, pages->piece_rows, pages->piece_columns},
                                   .places = pages->places};
-    const struct encoding encoding = {.sample_bytes = sample_size(shape.type),
-                                      .swapped = pages->swapped};
+    const struct chunk_encoding encoding = {.sample_bytes = sample_size(shape.type),
+                                            .swapped = pages->swapped};
     return stack_of_source(chunk_source_create(file, file->path, map, encoding, error), shape,
                            error);
 }
