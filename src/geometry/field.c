@@ -27,7 +27,7 @@ static struct wall wall_of(const struct geometry *geometry, size_t view, enum ed
 }
 
 /* The factor by which a field can grow before it meets one of these edges in any view. */
-static double room_for(struct field field, const struct geometry *geometry, enum edge first,
+static double room_for(struct field_of_view field, const struct geometry *geometry, enum edge first,
                        enum edge last)
 {
     double room = INFINITY;
@@ -50,16 +50,18 @@ static double half_travel(const struct geometry *geometry)
     return (highest - lowest) / 2;
 }
 
-struct field field_of_scan(const struct acquisition *acquisition, const struct geometry *geometry)
+struct field_of_view field_of_scan(const struct acquisition *acquisition,
+                                   const struct geometry *geometry)
 {
-    struct field field = {room_for((struct field){1, 1}, geometry, EDGE_LEFT, EDGE_RIGHT),
-                          room_for((struct field){1, 1}, geometry, EDGE_BOTTOM, EDGE_TOP)};
+    struct field_of_view field = {
+        room_for((struct field_of_view){1, 1}, geometry, EDGE_LEFT, EDGE_RIGHT),
+        room_for((struct field_of_view){1, 1}, geometry, EDGE_BOTTOM, EDGE_TOP)};
     if (acquisition->orbit.pitch != 0 || (acquisition->vectors && field.half_height <= 0))
-        return (struct field){field.radius, fmax(field.half_height, half_travel(geometry))};
+        return (struct field_of_view){field.radius, fmax(field.half_height, half_travel(geometry))};
     if (field.radius <= 0 || field.half_height <= 0)
         return field;
     if (acquisition->orbit.tilt != 0)
         field.half_height = fmin(field.half_height, PLATE_SHARE * field.radius);
     const double room = fmin(room_for(field, geometry, EDGE_LEFT, EDGE_TOP), 1);
-    return (struct field){room * field.radius, room * field.half_height};
+    return (struct field_of_view){room * field.radius, room * field.half_height};
 }

@@ -63,7 +63,8 @@ static void describe_scan(struct simulation *simulation, const struct settings *
 
 static bool fit_built_in(struct simulation *simulation, struct error *error)
 {
-    const struct field field = field_of_scan(&simulation->acquisition, &simulation->geometry);
+    const struct field_of_view field =
+        field_of_scan(&simulation->acquisition, &simulation->geometry);
     if (field.radius <= 0 || field.half_height <= 0)
         return BAD_INPUT(error,
                          "the built-in phantom needs the origin on the detector of %zu columns and "

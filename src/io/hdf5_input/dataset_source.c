@@ -135,7 +135,7 @@ static void use_library(struct dataset_source *source, hid_t dataset, size_t chu
 
 static bool prepare_virtual(struct dataset_source *source, hid_t dataset, struct error *error)
 {
-    const struct extent extent = extent_of_dataset(dataset);
+    const struct dataset_extent extent = extent_of_dataset(dataset);
     storage_frame_sizes(&extent, source->map.sizes);
     struct packing packing;
     if (!storage_check_whole(dataset, &packing, error))

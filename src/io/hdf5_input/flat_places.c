@@ -45,7 +45,7 @@ static enum image_key key_of_entry(const struct layout *layout, const char *entr
 static bool place_by_log(struct scan *scan, hid_t file, const struct layout *layout,
                          struct error *error)
 {
-    const struct extent extent = extent_at(file, FRAME_LOG);
+    const struct dataset_extent extent = extent_at(file, FRAME_LOG);
     if (extent.rank != 1 || extent.sizes[0] > MAX_VIEWS)
         return true;
     const size_t count = extent.sizes[0];

@@ -12,7 +12,7 @@ struct assembly {
     bool splits_frames;
 };
 
-static bool holds_frames(const struct extent *extent)
+static bool holds_frames(const struct dataset_extent *extent)
 {
     return extent->rank == AXES || extent->rank == AXES - 1;
 }
@@ -36,8 +36,8 @@ static size_t next_frame(hid_t selection, size_t frame)
 
 static bool takes_whole_frames(hid_t selection, struct stack_shape shape)
 {
-    const struct extent any_count = {AXES, {MAX_VIEWS, shape.rows, shape.columns}};
-    const struct extent one = {AXES - 1, {shape.rows, shape.columns}};
+    const struct dataset_extent any_count = {AXES, {MAX_VIEWS, shape.rows, shape.columns}};
+    const struct dataset_extent one = {AXES - 1, {shape.rows, shape.columns}};
     if (!selection_fits(selection, &any_count) && !selection_fits(selection, &one))
         return H5Sget_select_npoints(selection) == 0;
     size_t frames = 0;
@@ -102,7 +102,7 @@ static bool assemble(struct assembly *assembly, struct error *error)
     error_set(&unmapped, STATUS_BAD_INPUT,
               "that part of the virtual dataset %s is not mapped to any source",
               object_title(assembly->dataset).text);
-    const struct extent extent = extent_of_dataset(assembly->dataset);
+    const struct dataset_extent extent = extent_of_dataset(assembly->dataset);
     SCOPED const hid_t all = selection_of_all(&extent);
     return place_missing(assembly->stack, all, 0, &unmapped, error) &&
            mapping_visit_all(assembly->dataset, place_mapping, assembly, error);
@@ -131,7 +131,7 @@ static bool fill(struct source_cache *cache, hid_t dataset, struct stack *stack,
 static bool open_stack(struct source_cache *cache, hid_t dataset, struct stack **stack,
                        struct error *error)
 {
-    const struct extent extent = extent_of_dataset(dataset);
+    const struct dataset_extent extent = extent_of_dataset(dataset);
     if (!holds_frames(&extent))
         return true;
     size_t sizes[AXES];

@@ -12,14 +12,14 @@ struct hyperslab {
     hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
 };
 
-hid_t selection_of_all(const struct extent *extent)
+hid_t selection_of_all(const struct dataset_extent *extent)
 {
     const hid_t space = H5Screate_simple(extent->rank, extent->sizes, NULL);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, origin, NULL, extent->sizes, NULL);
     return space;
 }
 
-bool selection_fits(hid_t selection, const struct extent *extent)
+bool selection_fits(hid_t selection, const struct dataset_extent *extent)
 {
     hsize_t first[H5S_MAX_RANK], last[H5S_MAX_RANK];
     bool fits = H5Sget_simple_extent_ndims(selection) == extent->rank &&
@@ -42,7 +42,7 @@ static int unlimited_axis(hid_t selection, struct hyperslab *slab)
     return -1;
 }
 
-static hid_t select_within(const struct hyperslab *slab, const struct extent *extent)
+static hid_t select_within(const struct hyperslab *slab, const struct dataset_extent *extent)
 {
     const hid_t space = selection_of_all(extent);
     H5Sselect_hyperslab(space, H5S_SELECT_AND, slab->start, slab->stride, slab->count, slab->block);
@@ -50,7 +50,7 @@ static hid_t select_within(const struct hyperslab *slab, const struct extent *ex
 }
 
 /* Spells out "all" and "without end" for a dataset of this extent. */
-static hid_t make_finite(hid_t selection, const struct extent *extent)
+static hid_t make_finite(hid_t selection, const struct dataset_extent *extent)
 {
     if (H5Sget_select_type(selection) == H5S_SEL_ALL)
         return selection_of_all(extent);
@@ -66,7 +66,7 @@ static hid_t make_finite(hid_t selection, const struct extent *extent)
     return select_within(&slab, extent);
 }
 
-hid_t mapping_select(const struct mapping *mapping, const struct extent *source)
+hid_t mapping_select(const struct mapping *mapping, const struct dataset_extent *source)
 {
     return make_finite(mapping->stored_selection, source);
 }
@@ -98,7 +98,7 @@ static bool expand(const char *pattern, size_t block, struct name *name)
     return numbered;
 }
 
-static bool visit_stored(hid_t list, size_t index, const struct extent *extent,
+static bool visit_stored(hid_t list, size_t index, const struct dataset_extent *extent,
                          mapping_function *visit, void *context, struct error *error)
 {
     SCOPED const hid_t target = H5Pget_virtual_vspace(list, index);
@@ -133,7 +133,7 @@ static bool visit_stored(hid_t list, size_t index, const struct extent *extent,
 
 bool mapping_visit_all(hid_t dataset, mapping_function *visit, void *context, struct error *error)
 {
-    const struct extent extent = extent_of_dataset(dataset);
+    const struct dataset_extent extent = extent_of_dataset(dataset);
     SCOPED const hid_t list = H5Dget_create_plist(dataset);
     size_t count = 0;
     H5Pget_virtual_count(list, &count);

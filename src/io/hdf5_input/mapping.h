@@ -15,17 +15,17 @@ typedef bool mapping_function(void *context, const struct mapping *mapping, stru
 bool mapping_visit_all(hid_t dataset, mapping_function *visit, void *context, struct error *error);
 
 /* A new dataspace with what the mapping takes from a source of this extent. It may reach past. */
-hid_t mapping_select(const struct mapping *mapping, const struct extent *source);
+hid_t mapping_select(const struct mapping *mapping, const struct dataset_extent *source);
 
 void mapping_explain_shortfall(hid_t dataset, const struct mapping *mapping, struct error *error);
 
-hid_t selection_of_all(const struct extent *extent); /* as a hyperslab */
-bool selection_fits(hid_t selection, const struct extent *extent);
+hid_t selection_of_all(const struct dataset_extent *extent); /* as a hyperslab */
+bool selection_fits(hid_t selection, const struct dataset_extent *extent);
 
 struct virtual_source {
     char *key;
     struct error problem; /* STATUS_DONE if it opened and passed */
-    struct extent extent;
+    struct dataset_extent extent;
     struct stack *stack; /* if `examine` made one */
 };
 

@@ -81,7 +81,7 @@ struct name metadata_text(hid_t place, const char *path)
 static bool check_list(hid_t dataset, size_t *count, struct error *error)
 {
     SCOPED const hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
-    const struct extent extent = extent_of_space(space);
+    const struct dataset_extent extent = extent_of_space(space);
     *count = (size_t)H5Sget_simple_extent_npoints(space);
     int long_axes = 0;
     for (int axis = 0; axis < extent.rank; axis++)
@@ -129,7 +129,7 @@ void *metadata_table(hid_t place, const char *path, size_t views, size_t columns
     SCOPED const hid_t dataset = object_open_dataset(place, path, error);
     if (dataset < 0)
         return NULL;
-    const struct extent extent = extent_of_dataset(dataset);
+    const struct dataset_extent extent = extent_of_dataset(dataset);
     if (extent.rank == 2 && extent.sizes[0] == views && extent.sizes[1] == columns)
         return read_numbers(dataset, path, views * columns, error);
     error_set(error, STATUS_BAD_INPUT, "%s must have %zu numbers for each of the %zu projections",

@@ -53,7 +53,7 @@ static bool is_like_theta(const struct matches *matches, const char *path)
 {
     if (!strcasestr(name_last(path), "theta"))
         return false;
-    const struct extent extent = extent_at(matches->file, path);
+    const struct dataset_extent extent = extent_at(matches->file, path);
     return extent.rank == 1 && extent.sizes[0] == matches->frames;
 }
 

@@ -200,20 +200,20 @@ void object_visit_members(hid_t file, const char *group, member_function *visit,
                        &(struct visit){group, visit, context}, H5P_DEFAULT);
 }
 
-struct extent extent_of_space(hid_t space)
+struct dataset_extent extent_of_space(hid_t space)
 {
-    struct extent extent = {0};
+    struct dataset_extent extent = {0};
     extent.rank = H5Sget_simple_extent_dims(space, extent.sizes, NULL);
     return extent;
 }
 
-struct extent extent_of_dataset(hid_t dataset)
+struct dataset_extent extent_of_dataset(hid_t dataset)
 {
     SCOPED const hid_t space = H5Dget_space(dataset);
     return extent_of_space(space);
 }
 
-struct extent extent_at(hid_t place, const char *path)
+struct dataset_extent extent_at(hid_t place, const char *path)
 {
     SCOPED const hid_t dataset = H5Dopen2(place, path, H5P_DEFAULT);
     return extent_of_dataset(dataset);

@@ -35,11 +35,11 @@ hid_t object_open_dataset(hid_t place, const char *path, struct error *error);
 typedef void member_function(void *context, const char *path);
 void object_visit_members(hid_t file, const char *group, member_function *visit, void *context);
 
-struct extent {
+struct dataset_extent {
     int rank; /* negative if there is no such dataset */
     hsize_t sizes[H5S_MAX_RANK];
 };
 
-struct extent extent_of_space(hid_t space);
-struct extent extent_of_dataset(hid_t dataset);
-struct extent extent_at(hid_t place, const char *path);
+struct dataset_extent extent_of_space(hid_t space);
+struct dataset_extent extent_of_dataset(hid_t dataset);
+struct dataset_extent extent_at(hid_t place, const char *path);

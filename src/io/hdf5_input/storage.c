@@ -33,7 +33,7 @@ static bool check_all_chunks(hid_t dataset, hid_t list, struct packing *packing,
                              struct error *error)
 {
     SCOPED const hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
-    const struct extent extent = extent_of_space(space);
+    const struct dataset_extent extent = extent_of_space(space);
     hsize_t chunk[H5S_MAX_RANK], written = 0;
     H5Pget_chunk(list, H5S_MAX_RANK, chunk);
     size_t expected = 1, bytes = H5Tget_size(type);
@@ -80,7 +80,7 @@ static bool cover(void *context, const struct mapping *mapping, struct error *er
 
 static bool check_virtual(struct source_cache *cache, hid_t dataset, struct error *error)
 {
-    const struct extent extent = extent_of_dataset(dataset);
+    const struct dataset_extent extent = extent_of_dataset(dataset);
     SCOPED const hid_t unmapped = selection_of_all(&extent);
     return mapping_visit_all(dataset, cover, &(struct coverage){cache, dataset, unmapped}, error) &&
            (H5Sget_select_npoints(unmapped) == 0 ||
@@ -115,7 +115,7 @@ bool storage_check_whole(hid_t dataset, struct packing *packing, struct error *e
     return ok;
 }
 
-void storage_frame_sizes(const struct extent *extent, size_t sizes[AXES])
+void storage_frame_sizes(const struct dataset_extent *extent, size_t sizes[AXES])
 {
     sizes[FRAME_AXIS] = extent->rank == AXES ? extent->sizes[0] : 1;
     sizes[ROW_AXIS] = extent->sizes[extent->rank - 2];
@@ -153,7 +153,7 @@ bool chunk_map_read(hid_t dataset, struct chunk_map *map, struct error *error)
     const bool chunked = H5Pget_layout(list) == H5D_CHUNKED;
     if (chunked && !driver_serves(dataset))
         return FAILURE(error, "HDF5 opened %s with another driver", object_file(dataset).text);
-    struct extent extent = extent_of_dataset(dataset);
+    struct dataset_extent extent = extent_of_dataset(dataset);
     storage_frame_sizes(&extent, map->sizes);
     if (chunked)
         H5Pget_chunk(list, extent.rank, extent.sizes);

@@ -17,7 +17,7 @@ struct packing {
 bool storage_check_whole(hid_t dataset, struct packing *packing, struct error *error);
 
 /* A dataset of two dimensions is one frame. */
-void storage_frame_sizes(const struct extent *extent, size_t sizes[AXES]);
+void storage_frame_sizes(const struct dataset_extent *extent, size_t sizes[AXES]);
 
 /* Of a dataset of frames that is not virtual. Unless it is chunked, it counts as one chunk. */
 bool chunk_map_read(hid_t dataset, struct chunk_map *map, struct error *error);
