@@ -1,5 +1,7 @@
 #include "gpu/planar_views.h"
 
+#include "base/order.h"
+
 #include <limits.h>
 #include <stdlib.h>
 
@@ -61,7 +63,7 @@ static bool lacks_major(struct view_matrix view, size_t columns, int major)
 static int compare_angles(const void *first, const void *second)
 {
     const struct sorted_view *a = first, *b = second;
-    return a->angle != b->angle ? (a->angle > b->angle) - (a->angle < b->angle) : a->view - b->view;
+    return a->angle != b->angle ? ORDER(a->angle, b->angle) : a->view - b->view;
 }
 
 static double drift(const struct projection *projection, int from, int to)

@@ -7,8 +7,6 @@
 
 #define USE_A_SOLVER "use --algorithm sirt or cgls"
 
-static const double DEGREE = M_PI / 180;
-
 static bool check_request(const struct fbp_request *request, struct error *error)
 {
     const struct geometry *geometry = request->geometry;
@@ -80,13 +78,13 @@ static struct view_weight weigh_view(const struct fbp_design *design, size_t vie
     const struct vec3 area = vec3_cross(vectors->column_step, vectors->row_step);
     const struct vec3 normal =
         vec3_scale(area, copysign(1 / vec3_length(area), -vec3_dot(area, source)));
-    const struct vec3 across = {cos(degrees * DEGREE), sin(degrees * DEGREE), 0};
+    const struct vec3 across = {cos(geometry_radians(degrees)), sin(geometry_radians(degrees)), 0};
     const double to_axis = -vec3_dot(source, normal);
     const double to_detector = to_axis + vec3_dot(vectors->middle, normal);
     weight.weight = (float)(trajectory->weights[view] * hypot(source.x, source.y) * to_detector /
                             (to_axis * to_axis * pixel));
     weight.column_slope = (float)(vec3_dot(vectors->column_step, across) / to_detector);
-    weight.arc = (float)((remainder(degrees - trajectory->start - 180, 360) + 180) * DEGREE);
+    weight.arc = (float)geometry_radians(remainder(degrees - trajectory->start - 180, 360) + 180);
     if (level->beam == BEAM_CONE) {
         weight.foot_row =
             (float)geometry_locate(level, view, vec3_step(source, to_axis, normal)).row;
@@ -98,11 +96,11 @@ static struct view_weight weigh_view(const struct fbp_design *design, size_t vie
 static struct redundancy redundancy_of(const struct trajectory *trajectory)
 {
     const struct orbit_fit *orbit = &trajectory->orbit;
-    const double long_side = (double)(orbit->level.columns - 1) / 2 - orbit->axis;
+    const double long_side = geometry_middle(orbit->level.columns) - orbit->axis;
     const double overlap = copysign(fmax(orbit->near_edge, PIXEL_TOLERANCE), long_side);
     return (struct redundancy){
         .overlap = trajectory->offset_detector ? (float)overlap : 0,
-        .range = trajectory->type == SCAN_SHORT ? (float)(trajectory->range * DEGREE) : 0};
+        .range = trajectory->type == SCAN_SHORT ? (float)geometry_radians(trajectory->range) : 0};
 }
 
 static bool weigh_views(struct fbp_design *design, struct error *error)
@@ -165,8 +163,8 @@ static bool extend_rows(struct fbp_design *design, struct error *error)
     if (!filtered->views)
         return false;
     const struct detector_point middle = {(double)design->layout.first_column +
-                                              (double)(filtered->columns - 1) / 2,
-                                          (double)(level->rows - 1) / 2};
+                                              geometry_middle(filtered->columns),
+                                          geometry_middle(level->rows)};
     for (size_t view = 0; view < level->view_count; view++) {
         filtered->views[view] = level->views[view];
         filtered->views[view].middle = geometry_pixel(level, view, middle);

@@ -1,6 +1,7 @@
 #include "solver/gridding_design.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 
 #include <stdlib.h>
 
@@ -87,12 +88,11 @@ static float spoke_turn(const struct spoke *spoke)
     return line_turn((float)spoke->x, (float)spoke->y);
 }
 
-static int compare_spokes(const void *a, const void *b)
+static int compare_spokes(const void *first, const void *second)
 {
-    const float first = spoke_turn(a), second = spoke_turn(b);
-    if (first != second)
-        return first < second ? -1 : 1;
-    return ((const struct spoke *)a)->view < ((const struct spoke *)b)->view ? -1 : 1;
+    const struct spoke *a = first, *b = second;
+    const int order = ORDER(spoke_turn(a), spoke_turn(b));
+    return order ? order : ORDER(a->view, b->view);
 }
 
 static void index_spokes(struct gridding_tables *tables, size_t count)
