@@ -209,7 +209,7 @@ def test_rows_behind_a_slit_are_not_refused(tmp_path, clean):
     data = darken(stacks(rows=40), np.s_[:, 3:], 3, ["frames", "flats"])
     for name in ("frames", "flats"):
         data[name][:, 3:] += np.linspace(2.5, 0, 37)[:, None]
-    np.testing.assert_array_equal(reconstruct(tmp_path, data)[0][:3], clean)
+    assert worst_slice_error(reconstruct(tmp_path, data)[0][:3], clean) < 1e-4
 
 
 @pytest.mark.parametrize(

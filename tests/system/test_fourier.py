@@ -13,7 +13,6 @@ from analytic import (
 from program import read_volume, reconstruct, refuse, succeed
 
 FOURIER = "--algorithm=fourier"
-RANDOM = np.random.default_rng(11)
 TAPS = np.arange(-24, 26)
 
 
@@ -45,14 +44,15 @@ def faded_interpolation(at, places, row):
     ],
 )
 def test_noise_against_float64(tmp_path, columns, length, views, region):
+    random = np.random.default_rng(columns)
     degrees = np.arange(views) * 180 / views
-    noise = RANDOM.uniform(-1, 1, (views, 3, columns))
+    noise = random.uniform(-1, 1, (views, 3, columns))
     scan = write_scan(tmp_path / "scan.h5", noise.astype("f4"), degrees)
     x0, x1, y0, y1 = region or (0, columns, 0, columns)
     middle = (columns - 1) / 2
     volume = reconstruct(scan, FOURIER, "--center", middle, f"--region={x0}:{x1},{y0}:{y1}")
 
-    across, rows = RANDOM.integers(x0, x1, 300), RANDOM.integers(y0, y1, 300)
+    across, rows = random.integers(x0, x1, 300), random.integers(y0, y1, 300)
     x, y = across - middle, middle - rows
     exact = np.array(
         [
@@ -70,7 +70,7 @@ def test_noise_against_float64(tmp_path, columns, length, views, region):
 def scan(tmp_path_factory):
     """23 slices, which fill one block and an odd part of the next."""
     frames = sinogram(HALF_TURN, 96)[:, None] * (1 + np.arange(23)[:, None] / 23)
-    frames += RANDOM.normal(0, 0.01, frames.shape)
+    frames += np.random.default_rng(0).normal(0, 0.01, frames.shape)
     return write_scan(tmp_path_factory.mktemp("fourier") / "scan.h5", frames, HALF_TURN)
 
 

@@ -1,7 +1,6 @@
 """Compressed HDF5 needs no plugin. The chunks here are framed as each filter's own notes say."""
 
 import ctypes
-import ctypes.util
 import os
 import struct
 
@@ -18,7 +17,7 @@ size_t = ctypes.c_size_t
 
 def compress(library, function, arguments):
     packed = ctypes.create_string_buffer(ROOM)
-    count = getattr(ctypes.CDLL(ctypes.util.find_library(library)), function)(*arguments(packed))
+    count = getattr(ctypes.CDLL(f"lib{library}.so.1"), function)(*arguments(packed))
     assert count > 0
     return packed.raw[:count]
 

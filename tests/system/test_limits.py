@@ -83,7 +83,16 @@ def planned_bytes(text):
 
 def test_ranks_with_unequal_memory_share_one_plan(tmp_path):
     scan = noise_scan(tmp_path / "scan.h5", 128, 128, 128)
-    job = ["recon", scan, "--center=63.5", "--device=cpu", "-o", tmp_path / "v.h5", "--memory=1G"]
+    job = [
+        "recon",
+        scan,
+        "--center=63.5",
+        "--device=cpu",
+        "--threads=1",
+        "-o",
+        tmp_path / "v.h5",
+        "--memory=1G",
+    ]
     starved = on_last_rank(job, ["--memory=100K"])
     assert starved.returncode == 2
     assert starved.stderr.count("may use 100 KiB") == 1

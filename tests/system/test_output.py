@@ -55,7 +55,7 @@ def test_without_a_pixel_size_no_length_is_claimed(scan, tmp_path):
 
 def test_tiff_slices_hold_the_same_volume(scan, tmp_path):
     options = [*CENTER, "--pixel", "1.18um"]
-    succeed("recon", scan, "-o", tmp_path / "volume.h5", *options)
+    succeed("recon", scan, "-o", tmp_path / "volume.h5", *options, ranks=3)
     succeed("recon", scan, "-o", f"{tmp_path}/slices//", *options, ranks=3)
     assert {path.name for path in tmp_path.glob("slices*")} == {
         "slices",

@@ -145,7 +145,9 @@ def test_the_range_is_the_same_on_any_number_of_ranks_and_repeats_the_run(scan, 
         np.testing.assert_equal(read_scaled(other), read_scaled("one.h5"))
 
 
-def test_a_given_range_clips(scan, floats):
+def test_a_given_range_clips(scan):
+    succeed("recon", scan, "-o", "floats.h5", *OPTIONS, ranks=2)
+    floats = read_volume("floats.h5")
     high = float(floats.max()) / 2
     succeed("recon", scan, "-o", "v/", *OPTIONS, "--bits", 16, "--range", f"-0.5,{high}", ranks=2)
     np.testing.assert_allclose(assert_recovers("v/", 16, floats), [-0.5, high])

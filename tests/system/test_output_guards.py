@@ -223,6 +223,8 @@ def test_a_write_that_fails_leaves_the_earlier_output(folder, output):
 
 @every_format
 def test_a_failure_on_the_last_rank_alone_ends_the_job(folder, output):
+    if output.endswith(".vol") and subprocess.getoutput("stat -f -c %T .") == "tmpfs":
+        pytest.skip("a limit on a file's size does not stop a write through a mapping")
     before = snapshot(folder)
     *launcher, program = command(ranks=3)
     limit_last = '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || ulimit -f 2; exec "$@"'

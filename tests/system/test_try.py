@@ -120,7 +120,8 @@ def test_the_picture_shows_each_slice_under_its_label(scan):
 
 
 def test_a_compressed_scan_is_inflated_once(folder):
-    """The kernel counts the bytes that a process and its children have read."""
+    """The kernel counts the bytes that a process and its children have read. A GPU's driver
+    would add its own files."""
 
     def bytes_read():
         with open("/proc/self/io") as counts:
@@ -128,7 +129,9 @@ def test_a_compressed_scan_is_inflated_once(folder):
 
     def bytes_for(values):
         before = bytes_read()
-        succeed("try", noise, "-o", "t.h5", "--overwrite", "--vary", f"center={values}")
+        succeed(
+            "try", noise, "-o", "t.h5", "--overwrite", "--device=cpu", "--vary", f"center={values}"
+        )
         return bytes_read() - before
 
     frames = np.random.default_rng(1).random((180, 32, COLUMNS))
