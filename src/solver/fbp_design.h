@@ -6,7 +6,7 @@
 
 /* In columns: how far gridding interpolates, and the voxel past which its cells have too many
  * aliases to gather. */
-enum { GRIDDING_MARGIN = 16, GRIDDING_WIDEST_VOXEL = 16 };
+enum { GRIDDING_MARGIN = 32, GRIDDING_WIDEST_VOXEL = 16 };
 
 /* It points into itself, so it must stay where it was created. */
 struct fbp_design {

@@ -13,7 +13,7 @@ from analytic import (
 from program import read_volume, reconstruct, refuse, succeed
 
 FOURIER = "--algorithm=fourier"
-TAPS = np.arange(-24, 26)
+TAPS = np.arange(-48, 50)
 
 
 def interpolation_kernel():
