@@ -103,7 +103,7 @@ def test_views_may_come_in_many_chunks(tmp_path):
     degrees = np.arange(4001) * 180 / 4001
     scan = write_scan(tmp_path / "scan.h5", sinogram(degrees, 300)[:, None].astype("f4"), degrees)
     asked = [FOURIER, "--center=149.5", "--region=100:140,80:120"]
-    tight = [*asked, "--device=cpu", "--threads=1", "--memory=12M"]
+    tight = [*asked, "--device=cpu", "--threads=1", "--memory=15M"]
     assert "x 4001 views" not in succeed("info", scan, *tight).stdout.partition("memory:")[2]
     assert worst_slice_error(reconstruct(scan, *tight), reconstruct(scan, *asked)) < 1e-4
 
