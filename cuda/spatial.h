@@ -96,6 +96,7 @@ struct forward_job {
     float *projections;
     int rows, columns;
     struct fold own_rows; /* for LANES_UPRIGHT */
+    bool level;           /* so that the rays of many rows cross the same planes */
     float scale;
 };
 

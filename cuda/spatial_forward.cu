@@ -329,7 +329,7 @@ cudaError_t launch_forward_rays(const forward_job *job, cudaStream_t stream)
         constexpr int RAYS = std::is_same_v<Texels, FloatTexels> ? TERMS : MANY_RAYS;
         constexpr int MANY = RAYS / Texels::SIDES, FEW = TERMS / Texels::SIDES; // rows of a thread
         const int begin = job->own_rows.begin, rows = job->own_rows.end - begin;
-        const int rest = rows % (MANY * WARP), most = rows - rest;
+        const int rest = job->level ? rows % (MANY * WARP) : rows, most = rows - rest;
         if (most > 0)
             forward_upright<Texels, RAYS><<<blocks(most, MANY), threads, 0, stream>>>(*job, begin);
         if (rest > 0)

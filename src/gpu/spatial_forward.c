@@ -11,6 +11,19 @@ static bool is_tall(struct projection_size size)
     return size_min(size.nz, size.rows) >= LEAST_TALL;
 }
 
+/* Rays that climb more than this leave through the volume's top and bottom, each at another plane.
+ */
+static const double STEEPEST_LEVEL = 0.15;
+
+static bool is_level(const struct projection *projection)
+{
+    const struct directions directions = spatial_directions(projection->views);
+    struct vec3 middle = {0};
+    for (unsigned corner = 0; corner < 4; corner++)
+        middle = vec3_step(middle, 1, spatial_corner_ray(&directions, projection->size, corner));
+    return fabs(middle.z) < STEEPEST_LEVEL * hypot(middle.x, middle.y);
+}
+
 static double part_of(struct vec3 vector, int axis)
 {
     return axis == X ? vector.x : axis == Y ? vector.y : vector.z;
@@ -146,6 +159,7 @@ bool spatial_forward(struct projector *interface, const struct projection *proje
               spatial_start_result(projector, projection, projections, pixels, error);
     if (!ok || pixels == 0 || voxels == 0)
         return ok;
+    job.level = is_level(projection);
     ok = spatial_find_peak(projector, volume, voxels, error);
     for (job.axis = X; ok && job.axis < AXES; job.axis++)
         ok = project_axis(projector, projection, volume, job, upright, error);

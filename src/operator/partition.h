@@ -23,7 +23,9 @@ struct partition {
     /* For each slice of the domain, as finding the rows takes a pass over all views. It starts as
      * zeros. NULL where slices are independent. */
     struct known_rows *known;
-    size_t streaming; /* as in struct method_limits */
+    /* As in struct method_limits. */
+    size_t streaming;
+    bool roomy;
 };
 
 /* The same for all slabs. */

@@ -15,6 +15,9 @@ static const double CASE_SECONDS = 0.5;
 /* An iteration's time is what so many more of them add to a solve. */
 enum { TIMED_ITERATIONS = 8 };
 
+/* From about here on, recon would keep the weights of cone-subsets. */
+#define ROOMY_BYTES (32 * GIB)
+
 struct bench {
     struct backend *backend;
     enum bench_work work;
@@ -37,7 +40,9 @@ static bool start_method(struct bench *bench, struct method *method, struct erro
     const struct method_limits limits = {.ranks = {1, 1},
                                          .planes = bench->scan.slices,
                                          .frames = bench->scan.views,
-                                         .rows = bench->scan.rows};
+                                         .rows = bench->scan.rows,
+                                         .roomy = bench->backend->device == DEVICE_CUDA &&
+                                                  bench->backend->free_bytes > ROOMY_BYTES};
     bench->method = method;
     return method &&
            (bench->run = method->start(method, bench->backend, &limits, &bench->team, error));

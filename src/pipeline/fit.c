@@ -120,6 +120,18 @@ static void fit_tiles(struct plan *plan, const struct job *job, const struct mac
     }
 }
 
+/* Speed is worth up to a quarter of the memory. */
+static void use_spare_room(struct plan *plan, const struct job *job, const struct machine *machine)
+{
+    struct plan roomy = *plan;
+    roomy.limits.roomy = true;
+    needs_weigh(&roomy, job, machine);
+    if (fit_is_within(&roomy, machine) &&
+        roomy.gpu_bytes <= plan->gpu_bytes + machine->gpu_bytes / 4 &&
+        roomy.host_bytes <= plan->host_bytes + machine->host_bytes / 4)
+        *plan = roomy;
+}
+
 static size_t usual_planes(const struct job *job, const struct machine *machine)
 {
     const struct method *method = job->method;
@@ -171,6 +183,8 @@ static struct plan fit(const struct job *job, const struct machine *machine, str
         if (job->method->coupled)
             fit_tiles(&plan, job, machine, largest);
     }
+    if (job->recipe.subsets > 1 && !plan.limits.streaming)
+        use_spare_room(&plan, job, machine);
     needs_add_reslice(&plan, job, machine);
     return plan;
 }

@@ -47,7 +47,8 @@ static void survey_ranks(struct plan *plan, const struct job *job)
                                           .planes = plan->cuts.block_planes,
                                           .frames = plan->cuts.chunk_frames,
                                           .rows = rows,
-                                          .streaming = plan->limits.streaming};
+                                          .streaming = plan->limits.streaming,
+                                          .roomy = plan->limits.roomy};
 }
 
 static size_t device_bytes(const struct plan *plan, const struct job *job,

@@ -64,6 +64,7 @@ static struct partition partition_of(const struct method *method,
         .halo = iterative->halo,
         .known = iterative->known,
         .streaming = limits->streaming,
+        .roomy = limits->roomy,
     };
 }
 

@@ -23,6 +23,7 @@ struct method_limits {
     /* For a coupled method that does not fit its GPU. From 1 on it works from host memory, result
      * included, and each step up halves what it holds on the device. */
     size_t streaming;
+    bool roomy; /* it may keep what it would otherwise work out again */
 };
 
 /* Why work is to end early: so that it can be resumed, or because the job has failed. */

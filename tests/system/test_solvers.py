@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from analytic import worst_slice_error, write_scan
 from ellipsoids import Orbit
-from program import read_volume, reconstruct, refuse, succeed
+from program import read_volume, reconstruct, refuse, size_in, succeed
 
 SHAPE = (7, 11, 12)
 CONE = {"pixel": 1.5, "source_axis": 30, "source_detector": 45}
@@ -250,3 +250,18 @@ def test_slices_of_tv_are_those_of_the_whole(tmp_path):
     options = [*orbit.options(), "--algorithm=tv", "--iterations=60", "--precision=single"]
     part = reconstruct(scan, *options, "--slices=11:13", ranks=2)
     assert worst_slice_error(part, reconstruct(scan, *options)[11:13]) < 1e-3
+
+
+@pytest.mark.parametrize("algorithm", ["sart", "em"])
+def test_subsets_weights_are_kept_only_in_spare_memory(tmp_path, algorithm):
+    scan = tmp_path / "scan.h5"
+    cone = ["--pixel=1mm", "--source-axis=200mm", "--source-detector=300mm"]
+    succeed("simulate", "-o", scan, "--detector=64,64", "--angles=0:360:48", *cone)
+    asked = ["--center=31.5", "--algorithm", algorithm, "--subsets=16", "--iterations=2"]
+    asked += ["--device=cpu", "--threads=1"]
+    planned, volumes = [], []
+    for memory in ("--memory=1G", "--memory=40M"):
+        planned.append(size_in(succeed("info", scan, *asked, memory).stdout.split("memory:")[1]))
+        volumes.append(reconstruct(scan, *asked, memory))
+    assert planned[0] - planned[1] == pytest.approx(15 * volumes[0].nbytes, rel=0.05)
+    np.testing.assert_array_equal(*volumes)

@@ -10,14 +10,15 @@ struct effort {
     size_t halos;
 };
 
-static struct effort effort_of(const struct iterative_request *request)
+static struct effort effort_of(const struct iterative_request *request, bool roomy)
 {
     const struct recipe *recipe = &request->recipe;
     const size_t rounds = recipe->iterations, subsets = recipe->subsets;
     const size_t spatial = !request->setup.planar;
     const size_t thick = spatial || request->arrays[ARRAY_DATA_MASK].read;
-    /* Thick weights of several subsets are worked out again in each pass. */
-    const size_t once = subsets == 1 ? thick : 0, pass = subsets + (thick - once) * subsets;
+    const size_t weights = thick * subsets,
+                 once = sweep_keeps_weights(subsets, roomy) ? weights : 0;
+    const size_t pass = subsets + weights - once;
     const size_t margin = recipe->fills_margin ? MARGIN_STEPS + thick : 0;
     const size_t passes = recipe->dart.first_steps + rounds * recipe->dart.inner_steps;
     switch (recipe->algorithm) {
@@ -46,7 +47,7 @@ static size_t halo_planes(const struct partition *partition, size_t slab)
 void effort_foresee(const struct iterative_request *request, const struct partition *partition,
                     struct rank_grid ranks, struct traffic *by_rank)
 {
-    struct effort effort = effort_of(request);
+    struct effort effort = effort_of(request, partition->roomy);
     effort.forwards++; /* for the last residual */
     effort.backs += request->start != NULL;
     const struct geometry *geometry = request->setup.geometry;

@@ -35,6 +35,7 @@ struct problem {
     double *history; /* the misfits of each step so far */
     size_t history_room;
 
+    bool roomy;   /* as in struct method_limits */
     bool resumes; /* a saved state will replace what `start` leaves in x */
     const _Atomic enum halt *halt;
     enum halt heeds; /* the least that is obeyed in the middle of a sweep */

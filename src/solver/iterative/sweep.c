@@ -1,6 +1,5 @@
 #include "solver/iterative/sweep.h"
 
-/* Weights of one slice are kept for up to so many subsets; others are worked out in each pass. */
 enum { MOST_KEPT_SUBSETS = 64 };
 
 static struct extent subset_extent(const struct problem *problem)
@@ -8,11 +7,15 @@ static struct extent subset_extent(const struct problem *problem)
     return problem_weights_extent(problem, SPACE_VOLUME, problem->masks_data);
 }
 
+bool sweep_keeps_weights(size_t subsets, bool cheap)
+{
+    return subsets == 1 || (cheap && subsets <= MOST_KEPT_SUBSETS);
+}
+
 static bool keeps_weights(const struct problem *problem)
 {
-    const size_t subsets = problem->recipe->subsets;
     const bool thin = problem->planar && !problem->masks_data;
-    return subsets == 1 || (thin && subsets <= MOST_KEPT_SUBSETS);
+    return sweep_keeps_weights(problem->recipe->subsets, thin || problem->roomy);
 }
 
 void sweep_lay_out(struct problem *problem, struct arena *arena, enum sweep_rule rule, bool masked)

@@ -5,13 +5,17 @@
 
 #include "solver/iterative/problem.h"
 
-/* The first of a solver's own vectors. */
 /* The passes with which CGLS fills a margin. */
 enum { MARGIN_STEPS = 10 };
 
+/* The first of a solver's own vectors. */
 enum { COLUMN_WEIGHTS, ROW_WEIGHTS, MISFITS, SWEEP_VECTORS };
 
 enum sweep_rule { SWEEP_ADDS, SWEEP_MULTIPLIES };
+
+/* Whether each subset's column weights are kept, or worked out again in each pass. `cheap`: they
+ * are those of one slice, or there is memory to spare. */
+bool sweep_keeps_weights(size_t subsets, bool cheap);
 
 /* `masked`: whether any mask that the sweep will be given differs from slice to slice. */
 void sweep_lay_out(struct problem *problem, struct arena *arena, enum sweep_rule rule, bool masked);

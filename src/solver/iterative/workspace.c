@@ -41,7 +41,8 @@ static void lay_out(struct workspace *workspace, size_t slices, size_t rows, str
 static size_t vector_bytes(const struct iterative_request *request,
                            const struct partition *partition, struct tiles tiles)
 {
-    struct workspace sizes = {.request = request, .frames = {0, partition->views}};
+    struct workspace sizes = {
+        .request = request, .problem.roomy = partition->roomy, .frames = {0, partition->views}};
     struct arena arena = {0};
     lay_out(&sizes, tiles.slices, tiles.rows, &arena);
     return arena.used * sizeof(float);
@@ -138,6 +139,7 @@ bool workspace_create(struct workspace *workspace, const struct iterative_reques
         .request = request,
         .team = team,
         .problem = {.backend = backend,
+                    .roomy = partition->roomy,
                     .coupled = team_is_coupled(team),
                     .has_start = request->start || request->arrays[ARRAY_START].read,
                     .scan_views = request->setup.geometry->view_count},
