@@ -58,6 +58,23 @@ OUTLINED_FORMULA bool is_lit_in_view_beside(const struct readout *readout, struc
            beside > least_over_noise * noise;
 }
 
+/* At a slit's edge the beam comes and goes as the slit trembles. */
+FORMULA bool is_at_slit(const struct readout *readout, struct site site)
+{
+    const float steepest = 2; /* the ratio between the flats of rows so far apart */
+    const float own = read_span(readout, site.view, site.row * readout->columns + site.column);
+    for (ptrdiff_t side = -1; side <= 1; side += 2) {
+        const struct site other = site_moved(site, ALONG_ROWS, side * WIDEST_DEFECT);
+        if (!site_exists(readout, other))
+            continue;
+        const float beside =
+            read_span(readout, site.view, other.row * readout->columns + site.column);
+        if (!(own < steepest * beside && beside < steepest * own))
+            return true;
+    }
+    return false;
+}
+
 OUTLINED_FORMULA void count_stretches(const struct readout *readout, struct site site,
                                       unsigned faint, uint64_t *sums)
 {
@@ -65,9 +82,9 @@ OUTLINED_FORMULA void count_stretches(const struct readout *readout, struct site
         return;
     uint64_t stretches = 0, fallen = 0, rising = 0;
     for (size_t i = 0; i + 1 < BEAM_SAMPLES; i++) {
-        if ((faint >> i & 3) != 3)
-            continue;
         site.column = sampled_column(i, readout->columns);
+        if ((faint >> i & 3) != 3 || is_at_slit(readout, site))
+            continue;
         const size_t last = sampled_column(i + 1, readout->columns);
         stretches++;
         fallen += is_lit_in_view_beside(readout, site, last, -1);

@@ -161,27 +161,3 @@ FORMULA void span_at(const struct span_map *map, size_t plane, size_t row, size_
                        (span > hottest_share * beside || hottest_share * span < beside);
     map->span[at] = span > 0 && !faint && !hot && !stuck ? span : NAN;
 }
-
-/* Makes a whole row dead if its flat is only noise about the dark, which leaves every other pixel
- * or so a span by chance. Extent: 1, 1, rows. */
-struct deaden_map {
-    size_t columns;
-    float *span;
-};
-
-FORMULA void deaden_at(const struct deaden_map *map, size_t plane, size_t unused, size_t row)
-{
-    (void)plane, (void)unused;
-    const size_t beyond_chance = 32, fewest_breaks = 6, columns_a_break = 8;
-    float *span = map->span + row * map->columns;
-    size_t run = 0, breaks = 0;
-    for (size_t column = 0; column < map->columns; column++) {
-        breaks += run > 0 && isnan(span[column]);
-        run = isnan(span[column]) ? 0 : run + 1;
-        if (run == beyond_chance)
-            return;
-    }
-    if (breaks >= fewest_breaks && breaks * columns_a_break >= map->columns)
-        for (size_t column = 0; column < map->columns; column++)
-            span[column] = NAN;
-}

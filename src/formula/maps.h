@@ -19,6 +19,7 @@
 #include "formula/retrieve.h"
 #include "formula/spread.h"
 #include "formula/squared_weights.h"
+#include "formula/unlit.h"
 #include "formula/variation.h"
 #include "formula/wavelet.h"
 #include "formula/weigh.h"

@@ -126,7 +126,8 @@ static void use_spare_room(struct plan *plan, const struct job *job, const struc
     struct plan roomy = *plan;
     roomy.limits.roomy = true;
     needs_weigh(&roomy, job, machine);
-    if (fit_is_within(&roomy, machine) &&
+    needs_add_reslice(&roomy, job, machine);
+    if (fit_is_within(&roomy, machine) && roomy.spills == plan->spills &&
         roomy.gpu_bytes <= plan->gpu_bytes + machine->gpu_bytes / 4 &&
         roomy.host_bytes <= plan->host_bytes + machine->host_bytes / 4)
         *plan = roomy;
@@ -183,9 +184,9 @@ static struct plan fit(const struct job *job, const struct machine *machine, str
         if (job->method->coupled)
             fit_tiles(&plan, job, machine, largest);
     }
+    needs_add_reslice(&plan, job, machine);
     if (job->recipe.subsets > 1 && !plan.limits.streaming)
         use_spare_room(&plan, job, machine);
-    needs_add_reslice(&plan, job, machine);
     return plan;
 }
 

@@ -205,11 +205,10 @@ bool plan_make(struct plan *plan, const struct job *job, const struct machine *m
         return BAD_INPUT(
             error,
             "the slices depend on each other, and a rank's part needs %s of memory and %s on the "
-            "GPU "
-            "where it may use %s and %s; run %zu ranks with that much each, and --split slab",
+            "GPU where it may use %s and %s; run %zu rank%s with that much each, and --split slab",
             memory_size_text(plan->host_bytes).text, memory_size_text(plan->gpu_bytes).text,
             memory_size_text(machine->host_bytes).text, memory_size_text(machine->gpu_bytes).text,
-            slabs);
+            slabs, slabs == 1 ? "" : "s");
     if (plan->gpu_bytes > machine->gpu_bytes)
         return refuse(plan->gpu_bytes, machine->gpu_bytes, "GPU memory", "--gpu-memory", error);
     if (plan->host_bytes > machine->host_bytes)

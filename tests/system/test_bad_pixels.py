@@ -1,5 +1,7 @@
 """Bad pixels are repaired and counted, and harm no other row."""
 
+import math
+
 import numpy as np
 import pytest
 from analytic import HALF_TURN, sinogram, worst_slice_error, write_scan
@@ -279,3 +281,54 @@ def test_a_column_stuck_at_a_cameras_top(tmp_path, clean, top, scale):
     data = {name: stack * scale for name, stack in stacks().items()}
     data["frames"][:, :, 70] = data["flats"][:, :, 70] = top
     assert worst_slice_error(reconstruct(tmp_path, data)[0], clean) < 0.01
+
+
+def noisy_scan(beam, beam_in_views=None, shapes=(BODY,), counts=20000):
+    """Photon and read noise, under a beam[row][column] that is 0 behind a slit."""
+    random = np.random.default_rng(1)
+
+    def expose(mean):
+        return (random.poisson(mean) + DARK + random.normal(0, 3, mean.shape)).round().astype("u2")
+
+    transmission = np.exp(-sinogram(HALF_TURN, COLUMNS, shapes=shapes))[:, None]
+    in_views = beam if beam_in_views is None else beam_in_views
+    return {
+        "frames": expose(counts * in_views * transmission),
+        "flats": expose(counts * np.broadcast_to(beam, (8, *beam.shape))),
+        "darks": expose(np.zeros((8, *beam.shape))),
+    }
+
+
+@pytest.mark.parametrize(("lit", "counts"), [(104, 20000), (104, 1000), (24, 20000)])
+def test_side_slits_harm_no_slice(tmp_path, lit, counts):
+    beam = np.broadcast_to(np.abs(np.arange(COLUMNS) - 63.5) < lit / 2, (40, COLUMNS))
+    radius = 0.7 * lit / COLUMNS
+    data = noisy_scan(beam, shapes=[(0, 0, radius, radius, 0, 1 / lit)], counts=counts)
+    volume, log = reconstruct(tmp_path, data)
+    assert "metal" not in log
+    inside = np.hypot(*(np.indices(volume.shape[1:]) - 63.5)) < lit / 4
+    np.testing.assert_allclose(volume[:, inside].mean(axis=1), 1 / lit, rtol=0.03)
+
+
+def test_the_faint_flanks_of_a_beam_are_kept(tmp_path):
+    beam = np.broadcast_to(0.005 ** ((np.arange(COLUMNS) / 63.5 - 1) ** 2), (3, COLUMNS))
+    assert "pixels:" not in reconstruct(tmp_path, noisy_scan(beam))[1]
+
+
+@pytest.mark.parametrize(("blur", "tremble"), [(1, 0.3), (0.3, 0.3), (1, 1)])
+def test_a_trembling_slit_is_not_refused(tmp_path, blur, tremble):
+    def beam_at(shift):
+        below_edge = (np.arange(24) - 5 - shift) / (blur * 2**0.5)
+        return np.outer([0.5 + 0.5 * math.erf(rows) for rows in below_edge], np.ones(COLUMNS))
+
+    shifts = np.random.default_rng(2).normal(0, tremble, 180)
+    data = noisy_scan(beam_at(0), np.array([beam_at(shift) for shift in shifts]))
+    volume, _ = reconstruct(tmp_path, data)
+    np.testing.assert_allclose(volume[14:, 44:84, 44:84].mean(axis=(1, 2)), BODY[-1], rtol=0.01)
+
+
+def test_a_gap_filled_with_a_huge_number_does_not_pass_for_the_beam(tmp_path):
+    data = {name: stack.astype("u4") for name, stack in noisy_scan(np.ones((3, COLUMNS))).items()}
+    data["frames"][..., 118:123] = data["flats"][..., 118:123] = 2**32 - 1
+    volume, _ = reconstruct(tmp_path, data)
+    assert volume[:, 44:84, 44:84].mean() == pytest.approx(BODY[-1], rel=0.01)
