@@ -111,7 +111,7 @@ def test_two_nodes_that_talk_tcp(tmp_path, split, options):
     assert_as_planned(result.stderr, scan, shared, ranks)
     if ranks == 2:  # so that all of it crosses the link
         with Image.open(tmp_path / "split.h5.png") as picture:  # summed too, but not counted
-            preview = 2 * 4 * picture.width * picture.height
+            preview = 4 * picture.width * picture.height
         assert int(result.stdout) - preview == pytest.approx(traffic(result.stderr)[1], rel=0.05)
 
 
