@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from scan_forms import FORMS
+
 CONE = "--pixel=0.2mm --source-axis=400mm --source-detector=900mm"
 PAGANIN = "--paganin=500 --energy=25 --distance=100mm --pixel=1um"
 OPTICS = "--pixel=8um --wavelengths=532nm --scale=0.004 --distance=0.4m"
@@ -96,8 +98,7 @@ CASES = [
     Case("rings-all", MIDDLING, "--rings=all"),
     Case("paganin", MIDDLING, PAGANIN),
     Case("air-hardening", MIDDLING, "--air=10 --beam-hardening=1,0.1"),
-    Case("from-tiff", MIDDLING._replace(stored_as="tiff")),
-    Case("from-gzip", MIDDLING._replace(stored_as="gzip")),
+    *(Case(f"from-{form}", MIDDLING._replace(stored_as=form)) for form in FORMS if form != "hdf5"),
     Case("to-hdf5", MIDDLING, output="volume.h5"),
     Case("to-zarr", MIDDLING, output="volume.zarr"),
     Case("to-vol", MIDDLING, output="volume.vol"),
