@@ -33,6 +33,11 @@ size_t fft_fast_length(size_t needed, size_t multiple)
     return length;
 }
 
+size_t backend_batch(const struct backend *backend, size_t count, size_t size)
+{
+    return size_divide_up(count, size_divide_up(count * size, backend->cache_bytes));
+}
+
 void *backend_upload(struct backend *backend, const void *data, size_t bytes, struct error *error)
 {
     void *memory = backend_alloc(backend, bytes, 1, error);

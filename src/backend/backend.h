@@ -99,6 +99,9 @@ struct backend {
 /* The least length from `needed` on that is a multiple of this power of two and transforms fast. */
 size_t fft_fast_length(size_t needed, size_t multiple);
 
+/* How many of `count` things of a size go into each of the equal batches that fit the cache. */
+size_t backend_batch(const struct backend *backend, size_t count, size_t size);
+
 /* New device memory that holds a copy of `data`. */
 void *backend_upload(struct backend *backend, const void *data, size_t bytes, struct error *error);
 

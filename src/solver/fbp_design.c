@@ -220,6 +220,11 @@ void fbp_design_destroy(struct fbp_design *design)
     free(design->turns);
 }
 
+size_t fbp_design_most_views(const struct fbp_design *design, struct rank_grid ranks)
+{
+    return 2 * size_divide_up(size_divide_up(design->filtered.view_count, 2), ranks.view_ranges);
+}
+
 struct box fbp_design_box(const struct fbp_design *design, struct range planes)
 {
     const struct box box = design->request.box;

@@ -26,6 +26,9 @@ bool fbp_design_create(struct fbp_design *design, const struct fbp_request *requ
                        struct error *error);
 void fbp_design_destroy(struct fbp_design *design);
 
+/* The most views that a rank gets. The filter takes them in pairs. */
+size_t fbp_design_most_views(const struct fbp_design *design, struct rank_grid ranks);
+
 /* The part of the grid that some slices of the request's box take up. */
 struct box fbp_design_box(const struct fbp_design *design, struct range planes);
 

@@ -53,8 +53,7 @@ static size_t batch_lines(const struct backend *backend, const struct filter_spe
     const struct geometry *level = &spec->rebinning->level;
     const size_t lines = spec->repeatable ? line_count(level->view_count, level->rows)
                                           : line_count(spec->most_views, spec->most_rows);
-    const size_t line_bytes = spec->layout.length * sizeof(struct complex_float);
-    return size_divide_up(lines, size_divide_up(lines * line_bytes, backend->cache_bytes));
+    return backend_batch(backend, lines, spec->layout.length * sizeof(struct complex_float));
 }
 
 size_t filter_bytes(const struct backend *backend, const struct filter_spec *spec)

@@ -31,8 +31,7 @@ struct fixed16 {
 static struct room room_for(const struct fbp_design *design, const struct method_limits *limits)
 {
     const struct box *box = &design->request.box;
-    const size_t pairs = size_divide_up(design->filtered.view_count, 2);
-    const size_t views = 2 * size_divide_up(pairs, limits->ranks.view_ranges);
+    const size_t views = fbp_design_most_views(design, limits->ranks);
     const size_t columns = design->filtered.columns, slices = limits->planes;
     return (struct room){.views = views,
                          .slices = slices,

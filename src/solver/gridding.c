@@ -36,16 +36,13 @@ static size_t quads_for(size_t slices)
 static struct room room_for(const struct fbp_design *design, const struct backend *backend,
                             const struct method_limits *limits)
 {
-    const size_t view_pairs = size_divide_up(design->filtered.view_count, 2);
     struct room room = {.shape = gridding_shape(design),
-                        .views = 2 * size_divide_up(view_pairs, limits->ranks.view_ranges),
+                        .views = fbp_design_most_views(design, limits->ranks),
                         .pairs = size_divide_up(limits->planes, 2),
                         .quads = quads_for(limits->planes)};
     /* A batch stays in the cache through all its steps. */
     const size_t view_bytes = room.pairs * room.shape.length * sizeof(struct complex_float);
-    const size_t frames = size_max(limits->frames, 1);
-    room.batch_views =
-        size_divide_up(frames, size_divide_up(frames * view_bytes, backend->cache_bytes));
+    room.batch_views = backend_batch(backend, size_max(limits->frames, 1), view_bytes);
     return room;
 }
 
