@@ -6,8 +6,9 @@
  * bright rim, and too much a dark one. */
 static const double SQUARE_SHARE = 0.92, LEAST_MARGIN = 0.05;
 
-/* What TV takes from slices further away than this is under 0.1 % of a slice. */
-enum { TV_REACH = 8 };
+/* What comes from further away than so many neighbours is under 0.1 % of a slice of TV's. In DART
+ * it tips only voxels that the data leave open. */
+enum { NEIGHBOURS_THAT_MATTER = 8 };
 
 static bool is_confined(const struct settings *settings)
 {
@@ -137,7 +138,7 @@ bool domain_settle(struct iterative_request *request, struct job *job, struct er
     request->given = box_moved(grid_box(&job->grid), across, along);
     request->kept = box_moved(job->box, across, along);
     request->domain = grid_box(&grid);
-    const size_t reach = job->settings->algorithm == ALGORITHM_TV ? TV_REACH : 0;
+    const size_t reach = NEIGHBOURS_THAT_MATTER * iterative_halo(&job->recipe);
     if (request->setup.planar)
         request->domain.z = range_widen(request->kept.z, reach, grid.nz);
     return geometry_check_volume(&job->geometry, &grid, &request->domain, error);

@@ -180,6 +180,12 @@ static void destroy(struct method *method)
     free(method);
 }
 
+size_t iterative_halo(const struct recipe *recipe)
+{
+    const struct solver *solver = driver_solver(recipe->algorithm);
+    return solver->halo ? solver->halo(recipe) : 0;
+}
+
 struct method *iterative_method(const struct iterative_request *request, struct error *error)
 {
     struct iterative *iterative = memory_alloc(1, sizeof *iterative, error);
@@ -191,11 +197,10 @@ struct method *iterative_method(const struct iterative_request *request, struct 
         return NULL;
     }
     const struct recipe *recipe = &request->recipe;
-    const struct solver *solver = driver_solver(recipe->algorithm);
     const struct box *domain = &request->domain, *kept = &request->kept;
     const size_t passes = recipe->algorithm == ALGORITHM_DART ? recipe->dart.inner_steps : 1;
     iterative->request = *request;
-    iterative->halo = solver->halo ? solver->halo(recipe) : 0;
+    iterative->halo = iterative_halo(recipe);
     iterative->method = (struct method){
         .planes = range_length(domain->z),
         .ny = range_length(kept->y),

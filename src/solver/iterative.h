@@ -45,6 +45,9 @@ static inline struct box iterative_box(const struct iterative_request *request, 
     return box;
 }
 
+/* How many slices on each side a step looks at. */
+size_t iterative_halo(const struct recipe *recipe);
+
 /* The scan's rows behind some of the set-up's. */
 struct range iterative_scan_rows(const struct iterative_request *request, struct range rows);
 

@@ -252,6 +252,18 @@ def test_slices_of_tv_are_those_of_the_whole(tmp_path):
     assert worst_slice_error(part, reconstruct(scan, *options)[11:13]) < 1e-3
 
 
+@pytest.mark.parametrize("connectivity", [4, 6])
+def test_slices_of_dart_are_those_of_the_whole(tmp_path, connectivity):
+    orbit = Orbit(np.arange(0, 180, 45.0), 16, 24, pixel=1, center=7.5)
+    frames = orbit.project([(0, 0, 0, 6, 5, 30, 0, 0.1), *BLOBS])
+    frames += np.random.default_rng(2).normal(0, 0.05, frames.shape)
+    scan = write_scan(tmp_path / "scan.h5", frames.astype("f4"), orbit.degrees)
+    options = [*orbit.options(), "--algorithm=dart", "--levels=0,0.1,0.2,0.4", "--iterations=8"]
+    options += [f"--connectivity={connectivity}", "--precision=single"]
+    part = reconstruct(scan, *options, "--slices=11:13", ranks=2)
+    np.testing.assert_array_equal(part, reconstruct(scan, *options)[11:13])
+
+
 @pytest.mark.parametrize("algorithm", ["sart", "em"])
 def test_subsets_weights_are_kept_only_in_spare_memory(tmp_path, algorithm):
     scan = tmp_path / "scan.h5"

@@ -47,6 +47,13 @@ static bool fill_halo(const struct problem *problem, struct vector vector, struc
            system_receive_halo(problem->system, vector, error);
 }
 
+/* A voxel draws by its place in the grid, whichever slices are solved. */
+static size_t first_draw(const struct problem *problem)
+{
+    return noise_stream(~problem->recipe->seed, problem->iteration) +
+           problem->skipped_slices * problem->place.ny * problem->place.nx;
+}
+
 static bool release(const struct problem *problem, struct error *error)
 {
     const struct dart_recipe *dart = &problem->recipe->dart;
@@ -60,8 +67,7 @@ static bool release(const struct problem *problem, struct error *error)
                                     .around = dart->around,
                                     .threshold = dart->threshold,
                                     .random_share = dart->random_share,
-                                    .stream =
-                                        noise_stream(~problem->recipe->seed, problem->iteration)};
+                                    .stream = first_draw(problem)};
     return segment(problem, segmented, error) && fill_halo(problem, segmented, error) &&
            map_release(problem->backend, &map, segmented.extent, error);
 }

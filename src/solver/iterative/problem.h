@@ -15,6 +15,7 @@ struct problem {
     bool planar, coupled;
     bool masks_volume, masks_data, has_start;
     struct slab_place place;
+    size_t skipped_slices; /* of the grid, before those that are solved */
     size_t scan_views;
     const struct range *subsets; /* among this rank's views */
     size_t *order;               /* room for one pass's */

@@ -185,6 +185,7 @@ void workspace_begin(struct workspace *workspace)
     problem->place =
         (struct slab_place){slab.z.begin - request->domain.z.begin, range_length(slab.x),
                             range_length(slab.y), range_length(request->domain.z)};
+    problem->skipped_slices = request->domain.z.begin;
     problem->freedom = (struct freedom){.mask = problem->mask.at,
                                         .lowest = request->recipe.lowest,
                                         .highest = request->recipe.highest,
