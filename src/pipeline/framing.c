@@ -133,7 +133,7 @@ bool framing_settle(struct job *job, const struct comm *comm, const struct machi
     if (!comm_agree(comm, place_detector(job, error), error))
         return false;
     const bool lopsided = job->task == TASK_RECONSTRUCT && trajectory_is_lopsided(&job->trajectory);
-    if (lopsided && !survey_overhang(&job->overhang, job, comm, machine, error))
+    if (lopsided && !survey_overhang(job, comm, machine, error))
         return false;
     const bool overhangs = lopsided && job->overhang.sides[survey_near_side(job)];
     const bool ok = (!overhangs || trajectory_allow_overhang(&job->trajectory, error)) &&

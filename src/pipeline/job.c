@@ -82,7 +82,7 @@ bool job_define(struct job *job, const struct comm *comm, const struct machine *
 {
     if (!framing_settle(job, comm, machine, error) ||
         !comm_agree(comm, correcting_settle(job, error), error) ||
-        (job_iterates(job) && !survey_scan(&job->survey, job, comm, machine, error)))
+        (job_iterates(job) && !survey_scan(job, comm, machine, error)))
         return false;
     job->method = methods_create(job, error);
     return comm_agree(comm, job->method, error);
@@ -93,6 +93,7 @@ static void release_definition(struct job *job)
 {
     if (job->method)
         job->method->destroy(job->method);
+    free(job->sample);
     free(job->gains.values);
     free(job->order);
     free(job->finished);

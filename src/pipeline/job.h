@@ -27,6 +27,7 @@ struct job {
     struct acquisition acquisition;
     struct geometry geometry; /* of the binned detector, with its rows running upwards */
     struct trajectory trajectory;
+    struct sample *sample; /* on rank 0, once a survey has read it */
     struct overhang overhang;
     struct grid grid;
     struct box box;

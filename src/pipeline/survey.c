@@ -19,12 +19,13 @@ static const double GREATEST_WIDTH = 3;
 static const double SECOND_DIFFERENCE_MEDIAN = 1.652;
 
 struct sample {
-    float *values; /* [view][row][column] */
     size_t views, rows, columns;
     size_t view_numbers[VIEWS], row_numbers[INNER_ROWS];
+    double noise;
+    float values[]; /* [view][row][column] */
 };
 
-static bool measure_noise(const struct sample *sample, double *noise, struct error *error)
+static bool measure_noise(struct sample *sample, struct error *error)
 {
     const size_t lines = sample->views * sample->rows, triples = sample->columns / 3;
     float *bends = memory_alloc(lines * triples, sizeof *bends, error);
@@ -35,7 +36,7 @@ static bool measure_noise(const struct sample *sample, double *noise, struct err
         bends[i] = fabsf(at[0] - 2 * at[1] + at[2]);
     }
     order_floats(bends, lines * triples);
-    *noise = bends[lines * triples / 2] / SECOND_DIFFERENCE_MEDIAN;
+    sample->noise = bends[lines * triples / 2] / SECOND_DIFFERENCE_MEDIAN;
     free(bends);
     return true;
 }
@@ -50,12 +51,12 @@ static double patch_mean(const struct sample *sample, size_t view, struct range 
     return sum / (double)(range_length(rows) * range_length(columns));
 }
 
-static bool holds_sample(const struct sample *sample, double noise, size_t view, struct range rows,
+static bool holds_sample(const struct sample *sample, size_t view, struct range rows,
                          struct range columns)
 {
     const double mean = patch_mean(sample, view, (struct range){0, sample->rows},
                                    (struct range){0, sample->columns});
-    const double sigma = noise / sqrt((double)(range_length(rows) * range_length(columns)));
+    const double sigma = sample->noise / sqrt((double)(range_length(rows) * range_length(columns)));
     return patch_mean(sample, view, rows, columns) > fmax(EDGE_SHARE * mean, EDGE_SIGMAS * sigma);
 }
 
@@ -90,15 +91,13 @@ static void judge_edges(struct survey *survey, const struct sample *sample, cons
         offset ? sides[near] : (struct range){columns.end * 3 / 8, columns.end * 5 / 8 + 1};
     for (size_t view = 0; view < sample->views; view++) {
         for (size_t side = 0; side < LENGTH_OF(sides); side++)
-            if (!(offset && side == near) &&
-                holds_sample(sample, survey->noise, view, rows, sides[side]))
+            if (!(offset && side == near) && holds_sample(sample, view, rows, sides[side]))
                 survey->width =
                     fmax(survey->width, width_from(patch_mean(sample, view, rows, sides[side]),
                                                    patch_mean(sample, view, rows, middle)));
         survey->too_tall |=
-            holds_sample(sample, survey->noise, view, (struct range){0, 1}, columns) ||
-            holds_sample(sample, survey->noise, view, (struct range){rows.end - 1, rows.end},
-                         columns);
+            holds_sample(sample, view, (struct range){0, 1}, columns) ||
+            holds_sample(sample, view, (struct range){rows.end - 1, rows.end}, columns);
     }
 }
 
@@ -110,7 +109,7 @@ static double distance_from_axis(const struct job *job, size_t view, size_t colu
     return fabs(vec3_cross(ray.point, ray.direction).z) / hypot(ray.direction.x, ray.direction.y);
 }
 
-static double find_reach(const struct sample *sample, double noise, const struct job *job)
+static double find_reach(const struct sample *sample, const struct job *job)
 {
     const struct range rows = {0, sample->rows}, columns = {0, sample->columns};
     const size_t width = size_divide_up(sample->columns, STRIPS);
@@ -118,14 +117,14 @@ static double find_reach(const struct sample *sample, double noise, const struct
     for (size_t view = 0; view < sample->views; view++)
         for (size_t first = 0; first < columns.end; first += width) {
             const struct range strip = range_piece(columns, first / width, width);
-            if (holds_sample(sample, noise, view, rows, strip))
+            if (holds_sample(sample, view, rows, strip))
                 reach = fmax(reach, distance_from_axis(job, sample->view_numbers[view],
                                                        (strip.begin + strip.end - 1) / 2));
         }
     return reach;
 }
 
-static bool shows_beyond_grid(const struct sample *sample, double noise, const struct job *job)
+static bool shows_beyond_grid(const struct sample *sample, const struct job *job)
 {
     const size_t *row_numbers = sample->row_numbers;
     const struct xray_setup setup =
@@ -139,15 +138,18 @@ static bool shows_beyond_grid(const struct sample *sample, double noise, const s
     for (size_t row = 0; row < sample->rows && row_numbers[row] < used; row++)
         if (row_numbers[row] < shadow.begin || row_numbers[row] >= shadow.end)
             for (size_t view = 0; view < sample->views; view++)
-                if (holds_sample(sample, noise, view, (struct range){row, row + 1}, columns))
+                if (holds_sample(sample, view, (struct range){row, row + 1}, columns))
                     return true;
     return false;
 }
 
-/* The caller frees the values, after a failure too. */
-static bool take_sample(struct sample *sample, double *noise, const struct job *job,
-                        const struct machine *machine, struct error *error)
+static bool take_sample(struct job *job, const struct machine *machine, struct error *error)
 {
+    const size_t most_values = (size_t)VIEWS * INNER_ROWS * job->shape.columns;
+    struct sample *sample = job->sample =
+        memory_alloc(1, sizeof *sample + most_values * sizeof *sample->values, error);
+    if (!sample)
+        return false;
     const struct index_list views = probe_spread(job->shape.frames, VIEWS, sample->view_numbers);
     const struct index_list rows = probe_spread(job->shape.rows, INNER_ROWS, sample->row_numbers);
     sample->row_numbers[0] = 0;
@@ -155,58 +157,52 @@ static bool take_sample(struct sample *sample, double *noise, const struct job *
     sample->views = views.count;
     sample->rows = rows.count;
     sample->columns = job->shape.columns;
-    sample->values = memory_alloc(views.count * rows.count * sample->columns, sizeof(float), error);
-    return sample->values &&
-           probe_read(&(struct probe){job, machine}, views, rows, sample->values, error) &&
-           measure_noise(sample, noise, error);
+    return probe_read(&(struct probe){job, machine}, views, rows, sample->values, error) &&
+           measure_noise(sample, error);
 }
 
-static bool look(struct survey *survey, const struct job *job, const struct machine *machine,
+/* Collective. Afterwards rank 0 has the sample. */
+static bool need_sample(struct job *job, const struct comm *comm, const struct machine *machine,
+                        struct error *error)
+{
+    return comm_agree(comm, comm->rank > 0 || job->sample || take_sample(job, machine, error),
+                      error);
+}
+
+static struct survey judge(const struct sample *sample, const struct job *job)
+{
+    struct survey survey = {.noise = sample->noise / sqrt((double)(job->bin * job->row_bin)),
+                            .reach = find_reach(sample, job),
+                            .beyond_grid = shows_beyond_grid(sample, job)};
+    judge_edges(&survey, sample, job);
+    return survey;
+}
+
+bool survey_scan(struct job *job, const struct comm *comm, const struct machine *machine,
                  struct error *error)
 {
-    struct sample sample;
-    const bool ok = take_sample(&sample, &survey->noise, job, machine, error);
-    if (ok) {
-        judge_edges(survey, &sample, job);
-        survey->reach = find_reach(&sample, survey->noise, job);
-        survey->beyond_grid = shows_beyond_grid(&sample, survey->noise, job);
-    }
-    survey->noise /= sqrt((double)(job->bin * job->row_bin));
-    free(sample.values);
-    return ok;
-}
-
-bool survey_scan(struct survey *survey, const struct job *job, const struct comm *comm,
-                 const struct machine *machine, struct error *error)
-{
-    *survey = (struct survey){0};
-    if (!comm_agree(comm, comm->rank > 0 || look(survey, job, machine, error), error))
+    if (!need_sample(job, comm, machine, error))
         return false;
-    comm_broadcast(comm, survey, sizeof *survey);
+    if (job->sample)
+        job->survey = judge(job->sample, job);
+    comm_broadcast(comm, &job->survey, sizeof job->survey);
     return true;
 }
 
-static bool look_at_sides(struct overhang *overhang, const struct job *job,
-                          const struct machine *machine, struct error *error)
+bool survey_overhang(struct job *job, const struct comm *comm, const struct machine *machine,
+                     struct error *error)
 {
-    struct sample sample;
-    double noise = 0;
-    overhang->known = take_sample(&sample, &noise, job, machine, error);
-    for (size_t view = 0; overhang->known && view < sample.views; view++)
-        for (size_t side = 0; side < LENGTH_OF(overhang->sides); side++)
-            overhang->sides[side] |= holds_sample(
-                &sample, noise, view, (struct range){0, sample.rows}, edge_columns(&sample, side));
-    free(sample.values);
-    return overhang->known;
-}
-
-bool survey_overhang(struct overhang *overhang, const struct job *job, const struct comm *comm,
-                     const struct machine *machine, struct error *error)
-{
+    struct overhang *overhang = &job->overhang;
     if (overhang->known)
         return true;
-    if (!comm_agree(comm, comm->rank > 0 || look_at_sides(overhang, job, machine, error), error))
+    if (!need_sample(job, comm, machine, error))
         return false;
+    const struct sample *sample = job->sample;
+    for (size_t view = 0; sample && view < sample->views; view++)
+        for (size_t side = 0; side < LENGTH_OF(overhang->sides); side++)
+            overhang->sides[side] |= holds_sample(sample, view, (struct range){0, sample->rows},
+                                                  edge_columns(sample, side));
+    overhang->known = true;
     comm_broadcast(comm, overhang, sizeof *overhang);
     return true;
 }

@@ -4,6 +4,7 @@
 #include "pipeline/machine.h"
 
 struct job;
+struct sample; /* a few rows of a few views, in one allocation */
 
 struct survey {
     double noise;     /* the standard deviation of a binned pixel's attenuation */
@@ -13,18 +14,18 @@ struct survey {
     bool beyond_grid; /* the sample shows in rows on which no voxel falls */
 };
 
-/* Rank 0 looks at the scan, whose geometry is settled. Collective; the ranks agree. */
-bool survey_scan(struct survey *survey, const struct job *job, const struct comm *comm,
-                 const struct machine *machine, struct error *error);
+/* Fills the job's survey, once its geometry is settled. Collective; the ranks agree. */
+bool survey_scan(struct job *job, const struct comm *comm, const struct machine *machine,
+                 struct error *error);
 
 /* Which of the detector's sides the sample reaches past, whatever the centre. */
 struct overhang {
     bool known, sides[2];
 };
 
-/* Likewise, unless it is known already. Needs no grid. */
-bool survey_overhang(struct overhang *overhang, const struct job *job, const struct comm *comm,
-                     const struct machine *machine, struct error *error);
+/* Likewise its overhang, unless it is known already. Needs no grid. */
+bool survey_overhang(struct job *job, const struct comm *comm, const struct machine *machine,
+                     struct error *error);
 
 /* The side that is nearer to the axis. */
 size_t survey_near_side(const struct job *job);
