@@ -48,18 +48,23 @@ static bool place_detector(struct job *job, struct error *error)
     return trajectory_analyze(&job->trajectory, geometry, error);
 }
 
-/* `try` must show wrong centres too. */
+/* Filtering spreads what one side lacks over the whole slice; a solver confines it. If the sample
+ * seems to pass the far edge too, no turn would measure it, or else it is air under a poor flat.
+ * `try` must show wrong centres too. */
 static bool check_near_edge(const struct job *job, struct error *error)
 {
+    if (!job->trajectory.one_sided || job->settings->volume.no_circle || job->one_slice)
+        return true;
     const struct orbit_fit *orbit = &job->trajectory.orbit;
-    return !job->trajectory.one_sided || orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge ||
-           job->settings->volume.no_circle || job->one_slice ||
+    const bool can_be_solved = orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge;
+    return (can_be_solved && (job_iterates(job) || job->overhang.sides[!survey_near_side(job)])) ||
            BAD_INPUT(
                error,
                "the axis is %.0f columns from the detector's edge and the sample reaches past "
-               "it, which needs a full turn, but this is a %s; check --angles and --center, or "
-               "give --no-circle for a volume that is right only so near the axis",
-               fmax(orbit->near_edge, 0) * (double)job->bin, trajectory_name(&job->trajectory));
+               "it, which needs a full turn, but this is a %s; check --angles and --center, %sor "
+               "give --no-circle to accept wrong values, most of all further from the axis",
+               fmax(orbit->near_edge, 0) * (double)job->bin, trajectory_name(&job->trajectory),
+               can_be_solved ? "take --algorithm cgls, which makes up for much of it, " : "");
 }
 
 static bool check_voxel(const struct job *job, double voxel, struct error *error)

@@ -119,8 +119,15 @@ def test_short_scan_of_a_long_ellipse(tmp_path, beam, degrees):
 def test_an_offset_axis_on_a_part_of_a_turn(tmp_path, orbit):
     orbit = replace(orbit, center=33.5)
     radii = np.hypot(*np.indices((48, 48)) - 23.5)
-    overhanging = reconstruct(*arguments(tmp_path, orbit), ranks=2)[10]
-    assert overhanging[radii < 24].all()
+    wide = np.array([[0, 0, 0, 40, 40, 100, 0, 0.02]])
+    assert reconstruct(*arguments(tmp_path, orbit, wide), ranks=2)[10][radii < 24].all()
+
+    rod = np.array([[0, 0, 0, 17, 16, 100, 0, 0.02]])
+    scan = arguments(tmp_path, orbit, rod)
+    assert "--algorithm cgls" in refusal(*scan)
+    solved = reconstruct(*scan, "--algorithm=cgls", "--slices=10:11", ranks=2)[0]
+    assert solved[radii < 12].mean() == pytest.approx(0.02, rel=0.06)
+    reconstruct(*scan, "--no-circle")
 
     # This bead lies outside the circle that the near edge sweeps, but keeps away from that edge.
     bead = np.array([[4, -17, 0, 4, 4, 100, 0, 0.02]])
@@ -128,7 +135,7 @@ def test_an_offset_axis_on_a_part_of_a_turn(tmp_path, orbit):
     assert values.mean() == pytest.approx(1, abs=0.02)
 
     scan = arguments(tmp_path, replace(orbit, center=41))
-    assert "needs a full turn" in refusal(*scan)
+    assert "needs a full turn" in refusal(*scan, "--algorithm=cgls")
     reconstruct(*scan, "--no-circle")
 
 
