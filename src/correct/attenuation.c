@@ -9,7 +9,8 @@ enum { FLAT, DARK, SPANS /* one for each series of flats */ };
 struct attenuation {
     struct backend *backend;
     struct attenuation_spec spec;
-    float *levels;          /* [level][row][column] */
+    float *levels; /* [level][row][column] */
+    struct piece_of_row *pieces;
     struct flat_mix *mixes; /* NULL with one series */
     float *result;
     uint64_t *fates;
@@ -67,10 +68,19 @@ static struct flat_mix *upload_mixes(struct backend *backend, const struct atten
     return uploaded;
 }
 
+static size_t most_rows(const struct attenuation_spec *spec)
+{
+    return spec->max_rows + 2 * attenuation_margins(spec).rows;
+}
+
 static size_t level_values(const struct attenuation_spec *spec)
 {
-    const size_t rows = spec->max_rows + 2 * attenuation_margins(spec).rows;
-    return (SPANS + series_count(spec)) * rows * spec->columns;
+    return (SPANS + series_count(spec)) * most_rows(spec) * spec->columns;
+}
+
+static size_t pieces_bytes(const struct attenuation_spec *spec)
+{
+    return most_rows(spec) * pieces_of_row(spec->columns) * sizeof(struct piece_of_row);
 }
 
 static size_t result_values(const struct attenuation_spec *spec)
@@ -99,8 +109,8 @@ static uint64_t *create_counters(struct backend *backend, size_t bytes, struct e
 
 size_t attenuation_bytes(const struct attenuation_spec *spec)
 {
-    return (level_values(spec) + result_values(spec)) * sizeof(float) + fates_bytes(spec) +
-           beam_bytes(spec) + spec->scan_views * sizeof(struct flat_mix);
+    return (level_values(spec) + result_values(spec)) * sizeof(float) + pieces_bytes(spec) +
+           fates_bytes(spec) + beam_bytes(spec) + spec->scan_views * sizeof(struct flat_mix);
 }
 
 struct attenuation *attenuation_create(struct backend *backend, const struct attenuation_spec *spec,
@@ -113,10 +123,11 @@ struct attenuation *attenuation_create(struct backend *backend, const struct att
         .backend = backend,
         .spec = *spec,
         .levels = backend_alloc(backend, level_values(spec), sizeof(float), error),
+        .pieces = backend_alloc(backend, pieces_bytes(spec), 1, error),
         .result = backend_alloc(backend, result_values(spec), sizeof(float), error),
         .fates = create_counters(backend, fates_bytes(spec), error),
     };
-    if (attenuation->levels && attenuation->result && attenuation->fates &&
+    if (attenuation->levels && attenuation->pieces && attenuation->result && attenuation->fates &&
         (!beam_bytes(spec) ||
          (attenuation->beam = create_counters(backend, beam_bytes(spec), error))) &&
         (series_count(spec) == 1 || (attenuation->mixes = upload_mixes(backend, spec, error))))
@@ -130,6 +141,7 @@ void attenuation_destroy(struct attenuation *attenuation)
     if (!attenuation)
         return;
     backend_release(attenuation->backend, attenuation->levels);
+    backend_release(attenuation->backend, attenuation->pieces);
     backend_release(attenuation->backend, attenuation->mixes);
     backend_release(attenuation->backend, attenuation->result);
     backend_release(attenuation->backend, attenuation->fates);
@@ -140,6 +152,16 @@ void attenuation_destroy(struct attenuation *attenuation)
 static float constant_flat(const struct attenuation_spec *spec)
 {
     return spec->values == VALUES_COUNTS ? (float)spec->white : 1;
+}
+
+static bool deaden_unlit(const struct attenuation *attenuation, size_t rows, float *span,
+                         struct error *error)
+{
+    const size_t columns = attenuation->spec.columns;
+    const struct deaden_map map = {{columns, span, attenuation->pieces}};
+    return map_skim(attenuation->backend, &map.skim,
+                    (struct extent){1, rows, pieces_of_row(columns)}, error) &&
+           map_deaden(attenuation->backend, &map, (struct extent){1, 1, rows}, error);
 }
 
 static bool measure_span(const struct attenuation *attenuation, const struct raw_block *block,
@@ -168,8 +190,7 @@ static bool measure_span(const struct attenuation *attenuation, const struct raw
                       map_blind(attenuation->backend, &blind, rows, error)
                 : map_average(attenuation->backend, &flat, (struct extent){1, 1, pixels}, error)) &&
            map_span(attenuation->backend, &map, rows, error) &&
-           map_deaden(attenuation->backend, &(struct deaden_map){spec->columns, span},
-                      (struct extent){1, 1, block->height}, error);
+           deaden_unlit(attenuation, block->height, span, error);
 }
 
 static bool calibrate(const struct attenuation *attenuation, const struct raw_block *block,

@@ -122,6 +122,8 @@ FORMULA void blind_at(const struct blind_map *map, size_t plane, size_t row, siz
         witness->flat[start + column] = NAN;
 }
 
+#define FAINTEST_SPAN 0.05F /* of a live pixel, as a share of those on both sides */
+
 /* Extent: 1, rows, columns. */
 struct span_map {
     const float *flat, *dark;
@@ -151,11 +153,11 @@ FORMULA bool is_camera_top(float counts)
 FORMULA void span_at(const struct span_map *map, size_t plane, size_t row, size_t column)
 {
     (void)plane;
-    const float faintest_share = 0.05F, hottest_share = 1.1F;
+    const float hottest_share = 1.1F;
     const size_t at = row * map->columns + column;
     const float span = map->flat[at] - map->dark[at];
     const float beside = fminf(span_beside(map, row, column, -1), span_beside(map, row, column, 1));
-    const bool faint = isfinite(beside) && span < faintest_share * beside;
+    const bool faint = isfinite(beside) && span < FAINTEST_SPAN * beside;
     const bool hot = map->flat[at] == map->saturated && span > hottest_share * beside;
     const bool stuck = is_camera_top(map->flat[at]) && isfinite(beside) &&
                        (span > hottest_share * beside || hottest_share * span < beside);

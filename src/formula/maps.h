@@ -26,7 +26,7 @@
 
 // clang-format off
 #define MAPS(X) \
-    X(average) X(witness) X(blind) X(span) X(deaden) \
+    X(average) X(witness) X(blind) X(span) X(skim) X(deaden) \
     X(attenuate) X(inspect) X(relight) X(brightness) X(blanks) \
     X(gauge_air) X(subtract_air) X(linearize) \
     X(enlist) X(median) X(unsort) X(unrest) X(total) X(excess) X(mark) X(bridge) X(level) \
