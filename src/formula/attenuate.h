@@ -106,6 +106,14 @@ FORMULA float repair_across(const struct readout *readout, struct site site, enu
     return sure ? interpolate_between(before, after) : NAN;
 }
 
+/* Behind metal a pixel still reads the camera's offset, so one that reads zero has failed. */
+FORMULA bool has_dropped_out(const struct readout *readout, struct site site)
+{
+    const float least_offset = 16; /* counts; under this, noise may reach zero */
+    return read_sample(readout, site) == 0 &&
+           readout->dark[site.row * readout->columns + site.column] >= least_offset;
+}
+
 OUTLINED_FORMULA float repair_pixel(const struct attenuate_map *map, struct site site,
                                     struct reading reading)
 {
@@ -118,6 +126,8 @@ OUTLINED_FORMULA float repair_pixel(const struct attenuate_map *map, struct site
         return record_fate(map, site, PIXEL_REPAIRED, interpolate_between(left, right));
     if (reading.state == READING_SATURATED)
         return reading.value;
+    if (found && has_dropped_out(readout, site))
+        return record_fate(map, site, PIXEL_REPAIRED, interpolate_between(left, right));
 
     /* A frame that was dropped or taken behind the shutter, or else a dead row. */
     float value = found ? NAN : repair_across(readout, site, ALONG_VIEWS, reading.state);

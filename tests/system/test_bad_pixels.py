@@ -332,3 +332,23 @@ def test_a_gap_filled_with_a_huge_number_does_not_pass_for_the_beam(tmp_path):
     data["frames"][..., 118:123] = data["flats"][..., 118:123] = 2**32 - 1
     volume, _ = reconstruct(tmp_path, data)
     assert volume[:, 44:84, 44:84].mean() == pytest.approx(BODY[-1], rel=0.01)
+
+
+@pytest.mark.parametrize("views", [np.s_[50], np.s_[100:], np.s_[:]])
+def test_a_patch_under_the_cameras_offset_is_no_metal(tmp_path, clean, views):
+    data = stacks()
+    data["frames"][views, :, 70:75] = 0
+    volume, log = reconstruct(tmp_path, data)
+    assert "metal" not in log
+    assert worst_slice_error(volume, clean) < 0.01
+
+
+@pytest.mark.parametrize("counts", [20000, 2000])
+@pytest.mark.parametrize("columns", [np.s_[70:74], np.s_[58:72]])
+def test_a_dead_cluster_with_read_noise_is_no_metal(tmp_path, columns, counts):
+    beam = np.ones((60, COLUMNS))
+    beam[:, columns] = 0
+    volume, log = reconstruct(tmp_path, noisy_scan(beam, counts=counts))
+    assert f"pixels:  {180 * np.sum(beam == 0)} " in log
+    assert "metal" not in log
+    np.testing.assert_allclose(volume[:, 44:84, 44:84].mean(axis=(1, 2)), BODY[-1], rtol=0.05)
