@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/order.h"
 #include "pipeline/bench_error.h"
+#include "pipeline/fit.h"
 #include "solver/fbp.h"
 #include "solver/iterative.h"
 
@@ -15,11 +16,9 @@ static const double CASE_SECONDS = 0.5;
 /* An iteration's time is what so many more of them add to a solve. */
 enum { TIMED_ITERATIONS = 8 };
 
-/* From about here on, recon would keep the weights of cone-subsets. */
-#define ROOMY_BYTES (32 * GIB)
-
 struct bench {
     struct backend *backend;
+    size_t budget; /* of the device's memory */
     enum bench_work work;
     struct bench_scan scan;
     struct geometry geometry;
@@ -37,15 +36,20 @@ struct bench {
 
 static bool start_method(struct bench *bench, struct method *method, struct error *error)
 {
-    const struct method_limits limits = {.ranks = {1, 1},
-                                         .planes = bench->scan.slices,
-                                         .frames = bench->scan.views,
-                                         .rows = bench->scan.rows,
-                                         .roomy = bench->backend->device == DEVICE_CUDA &&
-                                                  bench->backend->free_bytes > ROOMY_BYTES};
     bench->method = method;
-    return method &&
-           (bench->run = method->start(method, bench->backend, &limits, &bench->team, error));
+    if (!method)
+        return false;
+    const struct method_limits plain = {.ranks = {1, 1},
+                                        .planes = bench->scan.slices,
+                                        .frames = bench->scan.views,
+                                        .rows = bench->scan.rows};
+    struct method_limits roomy = plain;
+    roomy.roomy = true;
+    struct backend *backend = bench->backend;
+    const bool spare = fit_can_spare(bench->budget, method->bytes(method, backend, &plain),
+                                     method->bytes(method, backend, &roomy));
+    bench->run = method->start(method, backend, spare ? &roomy : &plain, &bench->team, error);
+    return bench->run;
 }
 
 static void stop_method(struct bench *bench)
@@ -196,6 +200,7 @@ bool bench_run(const struct comm *comm, const struct machine *machine,
     struct backend *backend = machine->backend;
     struct bench bench = {
         .backend = backend,
+        .budget = machine_has_gpu(machine) ? machine->gpu_bytes : machine->host_bytes,
         .work = test->work,
         .scan = backend->device == DEVICE_CUDA ? *test->scan : bench_scan_for_cpu(*test->scan),
     };

@@ -120,7 +120,11 @@ static void fit_tiles(struct plan *plan, const struct job *job, const struct mac
     }
 }
 
-/* Speed is worth up to a quarter of the memory. */
+bool fit_can_spare(size_t budget, size_t plain_bytes, size_t roomy_bytes)
+{
+    return roomy_bytes <= plain_bytes + budget / 4;
+}
+
 static void use_spare_room(struct plan *plan, const struct job *job, const struct machine *machine)
 {
     struct plan roomy = *plan;
@@ -128,8 +132,8 @@ static void use_spare_room(struct plan *plan, const struct job *job, const struc
     needs_weigh(&roomy, job, machine);
     needs_add_reslice(&roomy, job, machine);
     if (fit_is_within(&roomy, machine) && roomy.spills == plan->spills &&
-        roomy.gpu_bytes <= plan->gpu_bytes + machine->gpu_bytes / 4 &&
-        roomy.host_bytes <= plan->host_bytes + machine->host_bytes / 4)
+        fit_can_spare(machine->gpu_bytes, plan->gpu_bytes, roomy.gpu_bytes) &&
+        fit_can_spare(machine->host_bytes, plan->host_bytes, roomy.host_bytes))
         *plan = roomy;
 }
 

@@ -11,3 +11,6 @@ struct plan fit_estimate(const struct job *job, const struct machine *machine,
                          struct rank_grid ranks);
 
 bool fit_is_within(const struct plan *plan, const struct machine *machine);
+
+/* Whether a roomy method is worth what it adds: speed may take a quarter of a budget. */
+bool fit_can_spare(size_t budget, size_t plain_bytes, size_t roomy_bytes);
