@@ -9,6 +9,7 @@
 struct fbp_method {
     struct method method;
     struct fbp_design design;
+    struct gridding_shape shape; /* if it grids */
 };
 
 struct fbp_run {
@@ -28,6 +29,11 @@ struct fbp_run {
 static const struct fbp_design *design_of(const struct method *method)
 {
     return &((const struct fbp_method *)method)->design;
+}
+
+static const struct gridding_shape *shape_of(const struct method *method)
+{
+    return &((const struct fbp_method *)method)->shape;
 }
 
 static struct range rows_needed(const struct method *method, struct range planes,
@@ -75,7 +81,7 @@ static size_t bytes(const struct method *method, const struct backend *backend,
     if (design->request.fixed16)
         return filter_bytes(backend, &filter) + fixed16_bytes(design, limits);
     return filter_bytes(backend, &filter) + most.views * most.rows * most.columns * sizeof(float) +
-           (design->request.fourier ? gridding_bytes(design, backend, limits)
+           (design->request.fourier ? gridding_bytes(design, shape_of(method), backend, limits)
                                     : xray_bytes(backend, &design->setup, false, most));
 }
 
@@ -167,7 +173,8 @@ static bool set_up(struct fbp_run *fbp, const struct method *method,
             method_frames(method, design->filtered.view_count, fbp->team->view_ranges.rank,
                           limits->ranks.view_ranges);
         fbp->run.kernel = "gridding";
-        return (fbp->gridding = gridding_create(design, fbp->backend, limits, views, error));
+        return (fbp->gridding =
+                    gridding_create(design, shape_of(method), fbp->backend, limits, views, error));
     }
     if (!(fbp->xray = xray_create(fbp->backend, &design->setup, false, most, error)))
         return false;
@@ -207,6 +214,8 @@ struct method *fbp_method(const struct fbp_request *request, struct error *error
         destroy(&fbp->method);
         return NULL;
     }
+    if (request->fourier)
+        fbp->shape = gridding_shape(&fbp->design);
     fbp->method = (struct method){.planes = range_length(request->box.z),
                                   .ny = range_length(request->box.y),
                                   .nx = range_length(request->box.x),

@@ -1,7 +1,6 @@
 #include "solver/gridding.h"
 
 #include "base/memory.h"
-#include "solver/gridding_design.h"
 
 #include <stdlib.h>
 
@@ -33,10 +32,10 @@ static size_t quads_for(size_t slices)
     return quads > 2 ? MOST_QUADS : quads;
 }
 
-static struct room room_for(const struct fbp_design *design, const struct backend *backend,
-                            const struct method_limits *limits)
+static struct room room_for(const struct fbp_design *design, const struct gridding_shape *shape,
+                            const struct backend *backend, const struct method_limits *limits)
 {
-    struct room room = {.shape = gridding_shape(design),
+    struct room room = {.shape = *shape,
                         .views = fbp_design_most_views(design, limits->ranks),
                         .pairs = size_divide_up(limits->planes, 2),
                         .quads = quads_for(limits->planes)};
@@ -66,10 +65,10 @@ static size_t hub_quads(const struct room *room)
     return room->quads * HUB_PARTS * HUB_SIDE * HUB_SIDE;
 }
 
-size_t gridding_bytes(const struct fbp_design *design, const struct backend *backend,
-                      const struct method_limits *limits)
+size_t gridding_bytes(const struct fbp_design *design, const struct gridding_shape *shape,
+                      const struct backend *backend, const struct method_limits *limits)
 {
-    const struct room room = room_for(design, backend, limits);
+    const struct room room = room_for(design, shape, backend, limits);
     /* Each transform may take as much again for its own work. */
     const size_t values = 2 * batch_values(&room) + (room.pairs + 1) * grid_cells(&room);
     return values * sizeof(struct complex_float) +
@@ -115,7 +114,8 @@ static bool allocate(struct gridding *own, struct error *error)
            (own->grid_fft = backend->ops->fft_create(backend, own->grids, grid, error));
 }
 
-struct gridding *gridding_create(const struct fbp_design *design, struct backend *backend,
+struct gridding *gridding_create(const struct fbp_design *design,
+                                 const struct gridding_shape *shape, struct backend *backend,
                                  const struct method_limits *limits, struct range views,
                                  struct error *error)
 {
@@ -124,7 +124,7 @@ struct gridding *gridding_create(const struct fbp_design *design, struct backend
         return NULL;
     *own = (struct gridding){.backend = backend,
                              .design = design,
-                             .room = room_for(design, backend, limits),
+                             .room = room_for(design, shape, backend, limits),
                              .views = views};
     if (upload_tables(own, error) && allocate(own, error))
         return own;

@@ -3,16 +3,17 @@
  * GRIDDED_SLICES. */
 #pragma once
 
-#include "solver/fbp_design.h"
+#include "solver/gridding_design.h"
 
 struct gridding;
 
 /* The device memory that it takes. */
-size_t gridding_bytes(const struct fbp_design *design, const struct backend *backend,
-                      const struct method_limits *limits);
+size_t gridding_bytes(const struct fbp_design *design, const struct gridding_shape *shape,
+                      const struct backend *backend, const struct method_limits *limits);
 
 /* Each block must bring exactly these views, or none. */
-struct gridding *gridding_create(const struct fbp_design *design, struct backend *backend,
+struct gridding *gridding_create(const struct fbp_design *design,
+                                 const struct gridding_shape *shape, struct backend *backend,
                                  const struct method_limits *limits, struct range views,
                                  struct error *error);
 void gridding_destroy(struct gridding *gridding);

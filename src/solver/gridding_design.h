@@ -19,6 +19,7 @@ struct gridding_tables {
     float *gains; /* for each sample */
 };
 
+/* Goes through all views. */
 struct gridding_shape gridding_shape(const struct fbp_design *design);
 
 /* Of a wheel with so many spokes. */
