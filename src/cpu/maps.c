@@ -15,19 +15,19 @@ typedef void run_function(const void *map, size_t plane, size_t row, struct rang
         for (size_t column = columns.begin; column < columns.end; column++)                        \
             name##_at(&map, plane, row, column);                                                   \
     }
-MAPS(MAP_RUN)
+MAPS_BUT_ATTENUATE(MAP_RUN)
 
-#define MAP_RUN_ENTRY(name) run_##name,
-static run_function *const RUNS[] = {MAPS(MAP_RUN_ENTRY)};
-
-static void run_attenuate_at_once(const void *map, size_t view, size_t row, struct range columns)
+static void run_attenuate(const void *map, size_t view, size_t row, struct range columns)
 {
     cpu_attenuate(map, view, row, columns);
 }
 
+#define MAP_RUN_ENTRY(name) run_##name,
+static run_function *const RUNS[] = {MAPS(MAP_RUN_ENTRY)};
+
 void cpu_map(enum map_kind kind, const void *map, struct extent extent, size_t threads)
 {
-    run_function *const function = kind == MAP_attenuate ? run_attenuate_at_once : RUNS[kind];
+    run_function *const function = RUNS[kind];
     const size_t runs = size_divide_up(extent.columns, RUN_COLUMNS);
     const struct range columns = {0, extent.columns};
 #pragma omp parallel for collapse(3) schedule(static) num_threads((int)threads)
