@@ -11,7 +11,13 @@ enum {
     TILE_PATCHES = TILE_SIDE * TILE_SIDE / LANES,
     PATCHES_ACROSS = TILE_SIDE / HALF,
     MOST_TILES = (PLANAR_BLOCK_SIDE / TILE_SIDE) * (PLANAR_BLOCK_SIDE / TILE_SIDE),
+    MOST_RUNS = PLANAR_BLOCK_SIDE / LANES, /* in a row of a block */
+    MOST_SLICES = SPATIAL_BLOCK_HEIGHT,
+    SLICES_AHEAD = 8, /* a row is fetched so many slices before it is written */
 };
+
+_Static_assert(SPATIAL_BLOCK_SIDE <= PLANAR_BLOCK_SIDE && (int)CPU_PROJECTOR_SLICES <= MOST_SLICES,
+               "these are the largest blocks");
 
 struct block {
     const struct share *share;
@@ -46,29 +52,47 @@ INLINE float *block_sums(const struct block *block, size_t x, size_t y)
            (y % 2 * HALF + x % HALF) * block->stack.cell;
 }
 
-INLINE void block_write(const struct block *block, bool add)
+/* From a voxel of the volume on, in the block's slices. */
+INLINE struct run block_run(const struct block *block, size_t x, size_t y, struct range chord,
+                            bool add)
 {
-    const struct projection *projection = block->share->projection;
-    const struct range *voxels = block->share->voxels;
+    const struct share *share = block->share;
+    const struct projection *projection = share->projection;
     const size_t nx = projection->size.nx, ny = projection->size.ny;
-    for (size_t y = 0; y < block->height; y++) {
-        const struct range chord = viewing_chord(projection->circle, voxels[Y].begin + y);
-        const size_t above = (voxels[Y].begin + y) * nx;
-        float *row = block->share->result + voxels[Z].begin * ny * nx + above;
-        for (size_t x = 0; x < block->width; x += LANES) {
-            const ints at = (int32_t)(voxels[X].begin + x) + lane_numbers();
-            const floats gains = projection->gains
-                                     ? floats_load_padded(projection->gains + above, at[0], nx)
-                                     : floats_repeat(1);
-            stack_put(
-                block->stack, block_sums(block, x, y), block_sums(block, x + HALF, y),
-                (struct run){.values = row + voxels[X].begin + x,
-                             .count = size_min(LANES, block->width - x),
-                             .slice_stride = ny * nx,
-                             .wanted = (at >= (int32_t)chord.begin) & (at < (int32_t)chord.end),
-                             .factor = gains * projection->scale,
-                             .add = add});
-        }
+    const ints at = (int32_t)x + lane_numbers();
+    const floats gains = projection->gains
+                             ? floats_load_padded(projection->gains + y * nx, at[0], nx)
+                             : floats_repeat(1);
+    return (struct run){.values = share->result + (share->voxels[Z].begin * ny + y) * nx + x,
+                        .count = size_min(LANES, share->voxels[X].end - x),
+                        .slice_stride = ny * nx,
+                        .wanted = (at >= (int32_t)chord.begin) & (at < (int32_t)chord.end),
+                        .factor = gains * projection->scale,
+                        .add = add};
+}
+
+/* One slice after another. Slices often lie a power of two apart, and written side by side they
+ * would drive each other out of the same sets of the cache. */
+OUTLINE void block_write_row(const struct block *block, size_t row, bool add)
+{
+    const struct share *share = block->share;
+    const size_t y = share->voxels[Y].begin + row, nx = share->projection->size.nx;
+    const size_t count = size_divide_up(block->width, LANES), slices = block->stack.slices;
+    const struct range chord = viewing_chord(share->projection->circle, y);
+    struct run runs[MOST_RUNS];
+    floats sums[MOST_RUNS][MOST_SLICES + 1]; /* odd, for the same reason */
+    for (size_t run = 0, x = 0; run < count; run++, x += LANES) {
+        runs[run] = block_run(block, share->voxels[X].begin + x, y, chord, add);
+        stack_unpack(block->stack, block_sums(block, x, row), block_sums(block, x + HALF, row),
+                     sums[run]);
+    }
+    const ptrdiff_t stride = (ptrdiff_t)(nx * share->projection->size.ny);
+    const ptrdiff_t lead = (ptrdiff_t)size_min(SLICES_AHEAD, slices);
+    const ptrdiff_t to_next_row = (ptrdiff_t)nx + (lead - (ptrdiff_t)slices) * stride;
+    for (size_t slice = 0; slice < slices; slice++) {
+        const ptrdiff_t ahead = slice + SLICES_AHEAD < slices ? lead * stride : to_next_row;
+        for (size_t run = 0; run < count; run++)
+            put_slice(&runs[run], slice, sums[run][slice], ahead);
     }
 }
 
@@ -86,6 +110,7 @@ OUTLINE void block_project(const struct share *share, struct stack stack, views_
     for (size_t pass = 0; pass == 0 || pass * pass_views < views.end; pass++) {
         memset(share->workspace, 0, (size_t)(end - share->workspace) * sizeof(float));
         add_views(&block, range_piece(views, pass, pass_views));
-        block_write(&block, pass > 0 || share->projection->add);
+        for (size_t row = 0; row < block.height; row++)
+            block_write_row(&block, row, pass > 0 || share->projection->add);
     }
 }

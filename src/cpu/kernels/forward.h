@@ -47,7 +47,7 @@ OUTLINE void cast_planar(const struct share *share, const struct brick *brick,
         floats sums[CPU_PROJECTOR_SLICES + 1]; /* stack_put loads half a vector too many */
         memset(sums, 0, stack_floats(table.stack) * sizeof(float));
         taps_add(&table, taps, count, sums, (struct tap_form){.in_a_row = true});
-        stack_put(table.stack, (float *)sums, (float *)sums + HALF * table.stack.cell, run);
+        stack_put(table.stack, (float *)sums, run);
     }
 }
 
@@ -90,8 +90,7 @@ OUTLINE void cast_spatial(const struct share *share, const struct brick *brick,
                                                ? sum_planes(brick, middle, &walk, true)
                                                : sum_planes(brick, middle, &walk, false);
             }
-            stack_put(stack_of(range_length(rows), false), (float *)sums, (float *)&sums[HALF],
-                      run);
+            stack_put(stack_of(range_length(rows), false), (float *)sums, run);
         }
     }
 }

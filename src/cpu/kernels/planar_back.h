@@ -88,31 +88,42 @@ INLINE struct table load_windows(const struct block *block, const struct group *
     return table;
 }
 
-/* Line i is slice i / GROUP_VIEWS of view i % GROUP_VIEWS. */
-INLINE void prefetch_windows(const struct share *share, const struct group *group,
-                             struct range lines)
+/* Some lines of the next group's windows. Line i is slice i / GROUP_VIEWS of view i % GROUP_VIEWS.
+ */
+struct upcoming {
+    const struct share *share;
+    const struct group *group;
+    struct range lines;
+};
+
+INLINE void prefetch_windows(const struct upcoming *upcoming, struct range lines)
 {
+    const struct group *group = upcoming->group;
     for (size_t line = lines.begin; line < lines.end; line++) {
         const size_t slot = line % GROUP_VIEWS;
         if (slot < group->count) {
-            const struct sheet sinograms = sinograms_of(share, group->views[slot]);
+            const struct sheet sinograms = sinograms_of(upcoming->share, group->views[slot]);
             prefetch_line(sinograms.values + line / GROUP_VIEWS * sinograms.stride,
                           group->shadows[slot]);
         }
     }
 }
 
+/* Fetches a little with each patch, as a core stalls once some 16 fetches are under way. */
 OUTLINE void add_to_tile(const struct table *table, struct tap taps[TILE_PATCHES][GROUP_VIEWS],
-                         size_t count, float *sums, bool weighs_left)
+                         size_t count, float *sums, const struct upcoming *upcoming,
+                         bool weighs_left)
 {
-    for (size_t patch = 0; patch < TILE_PATCHES; patch++, sums += stack_floats(table->stack))
+    for (size_t patch = 0; patch < TILE_PATCHES; patch++, sums += stack_floats(table->stack)) {
+        prefetch_windows(upcoming, range_share(upcoming->lines, patch, TILE_PATCHES));
         if (weighs_left)
             taps_add(table, taps[patch], count, (floats *)sums, (struct tap_form){true, false});
         else
             taps_add(table, taps[patch], count, (floats *)sums, (struct tap_form){false, false});
+    }
 }
 
-/* Fetches the next group from memory meanwhile, a little with each tile. */
+/* Fetches the next group from memory meanwhile. */
 INLINE void add_group(const struct block *block, const struct table *table,
                       const struct group *group, const struct group *next, struct beam_form form)
 {
@@ -121,8 +132,9 @@ INLINE void add_group(const struct block *block, const struct table *table,
     const struct range lines = {0, next->count > 0 ? GROUP_VIEWS * block->stack.slices : 0};
     const size_t lines_per_tile = size_divide_up(lines.end, block->tile_count);
     for (size_t index = 0; index < block->tile_count; index++) {
-        const struct tile corner = block->tiles[index];
-        prefetch_windows(block->share, next, range_piece(lines, index, lines_per_tile));
+        const struct tile corner =
+            block->tiles[group->backwards ? block->tile_count - 1 - index : index];
+        struct upcoming upcoming = {block->share, next, range_piece(lines, index, lines_per_tile)};
         struct anchored tile;
         anchor_tile(block, group, corner, &tile, form);
         for (size_t round = 0; round < rounds; round++) {
@@ -131,8 +143,9 @@ INLINE void add_group(const struct block *block, const struct table *table,
                 find_taps(&tile, group->count, (float)round, (float)block->stack.cell, taps, form);
             if (count == 0)
                 break;
-            add_to_tile(table, taps, count, block_sums(block, corner.x, corner.y),
+            add_to_tile(table, taps, count, block_sums(block, corner.x, corner.y), &upcoming,
                         transpose || form.divergent);
+            upcoming.lines = (struct range){0, 0};
         }
     }
 }
@@ -158,6 +171,7 @@ OUTLINE void add_planar_views(const struct block *block, struct range views)
         find_group(block, range_piece(views, index + 1, group_views), next);
         if (group->count == 0)
             continue;
+        group->backwards = index % 2;
         if (weights == BACK_TRANSPOSE)
             add_group_with(block, group, next, BACK_TRANSPOSE);
         else if (weights == BACK_NEAREST)

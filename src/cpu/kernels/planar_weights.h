@@ -7,6 +7,7 @@
 /* Those views of a group in which the block meets the detector. */
 struct group {
     size_t count;
+    bool backwards; /* through the tiles: every other group starts on sums that are still cached */
     size_t views[GROUP_VIEWS];
     struct range shadows[GROUP_VIEWS]; /* a window adds MARGIN columns on each side */
     struct {

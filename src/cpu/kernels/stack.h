@@ -40,10 +40,11 @@ struct run {
     bool add;
 };
 
-INLINE void put_slice(const struct run *run, size_t slice, floats sums)
+/* The processor follows too few rows by itself, so this fetches the value `ahead` floats on. */
+INLINE void put_slice(const struct run *run, size_t slice, floats sums, ptrdiff_t ahead)
 {
     float *to = run->values + slice * run->slice_stride;
-    __builtin_prefetch(to + PREFETCH_DISTANCE, 1, 1); /* the processor follows too few rows */
+    __builtin_prefetch(to + ahead, 1, 1);
     const floats before = run->add ? floats_load_padded(to, 0, run->count) : (floats){0};
     const floats after = floats_fma(floats_keep(run->wanted, sums), run->factor, before);
     if (run->count == LANES)
@@ -53,15 +54,15 @@ INLINE void put_slice(const struct run *run, size_t slice, floats sums)
             to[lane] = after[lane];
 }
 
-/* The first half of the run comes from the sums at `front`, and the second from those at `rear`. */
-OUTLINE void stack_put(struct stack stack, const float *front, const float *rear, struct run run)
+/* Gives a vector for each slice, and rounds their number up to LANES if thick. Its first half comes
+ * from the sums at `front`, and the second from those at `rear`. */
+INLINE void stack_unpack(struct stack stack, const float *front, const float *rear, floats *slices)
 {
     if (stack_is_thin(stack)) {
         const ints halves = lane_numbers() + (lane_numbers() & HALF);
         for (size_t slice = 0; slice < stack.slices; slice++)
-            put_slice(&run, slice,
-                      floats_pick(floats_load(front + slice * LANES),
-                                  floats_load(rear + slice * LANES), halves));
+            slices[slice] = floats_pick(floats_load(front + slice * LANES),
+                                        floats_load(rear + slice * LANES), halves);
         return;
     }
     for (size_t first = 0; first < stack.slices; first += LANES) {
@@ -71,7 +72,17 @@ OUTLINE void stack_put(struct stack stack, const float *front, const float *rear
             square[lane] =
                 floats_load((lane < HALF ? front : rear) + lane % HALF * stack.cell + first);
         floats_transpose(square);
-        for (size_t lane = 0; lane < size_min(LANES, stack.slices - first); lane++)
-            put_slice(&run, first + lane, square[lane]);
+        UNROLLED
+        for (size_t lane = 0; lane < LANES; lane++)
+            slices[first + lane] = square[lane];
     }
+}
+
+/* For sums of rays, whose next run follows in the same rows. */
+OUTLINE void stack_put(struct stack stack, const float *sums, struct run run)
+{
+    floats slices[CPU_PROJECTOR_SLICES];
+    stack_unpack(stack, sums, sums + HALF * stack.cell, slices);
+    for (size_t slice = 0; slice < stack.slices; slice++)
+        put_slice(&run, slice, slices[slice], PREFETCH_DISTANCE);
 }

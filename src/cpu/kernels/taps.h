@@ -37,8 +37,16 @@ INLINE floats weigh(struct pair pair, floats left, floats right, struct tap_form
                             : interpolate(pair, right);
 }
 
-/* For as many lanes from `first` on as the registers hold. Loads bound this loop, and without the
- * `volatile` GCC loads the left cell twice. */
+/* Hides from the compiler that the place stays the same. GCC would otherwise work out a pointer,
+ * which takes a port from the vectors on Intel's cores, and load the left cell twice. */
+INLINE floats load_part(const float *values, ptrdiff_t *place, size_t part)
+{
+    const floats loaded = ((const floats *)(values + *place))[part];
+    __asm__("" : "+r"(*place));
+    return loaded;
+}
+
+/* For as many lanes from `first` on as the registers hold. Loads bound this loop. */
 INLINE void add_thick_lanes(const float *values, const struct tap *taps, size_t count, size_t first,
                             floats *sums, size_t depth, struct tap_form form)
 {
@@ -47,13 +55,16 @@ INLINE void add_thick_lanes(const float *values, const struct tap *taps, size_t 
     for (const struct tap *tap = taps; tap < taps + count; tap++) {
         UNROLLED
         for (size_t lane = 0; lane < lanes; lane++) {
-            const volatile floats *cell = (const floats *)(values + tap->place.lanes[first + lane]);
+            ptrdiff_t place = tap->place.lanes[first + lane];
             const floats left = floats_repeat(tap->left[first + lane]);
             const floats right = floats_repeat(tap->right[first + lane]);
             UNROLLED
-            for (size_t part = 0; part < depth; part++)
+            for (size_t part = 0; part < depth; part++) {
+                const floats before = load_part(values, &place, part);
+                const floats after = load_part(values, &place, depth + part);
                 added[lane * depth + part] +=
-                    weigh((struct pair){cell[part], cell[depth + part]}, left, right, form);
+                    weigh((struct pair){before, after}, left, right, form);
+            }
         }
     }
     UNROLLED
