@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, FEWEST_HUGE_PAGES = 32 };
+enum { CACHE_LINE = 64, FEWEST_HUGE_PAGES = 8 };
 
 #define HUGE_PAGE (2 * MIB)
 
@@ -32,13 +32,13 @@ bool memory_starts_as_nan(void)
 
 void *memory_alloc_aligned(size_t bytes, struct error *error)
 {
-    /* Large arrays fill faster on huge pages. */
+    /* Large arrays fill and free faster on huge pages. An odd end stays on small ones. */
     const bool large = bytes >= FEWEST_HUGE_PAGES * HUGE_PAGE;
     const size_t alignment = large ? HUGE_PAGE : CACHE_LINE;
     const size_t size = size_round_up(size_max(bytes, 1), alignment);
     void *memory = aligned_alloc(alignment, size);
     if (memory && large)
-        madvise(memory, size, MADV_HUGEPAGE);
+        madvise(memory, bytes, MADV_HUGEPAGE);
     if (memory && memory_starts_as_nan())
         memset(memory, MEMORY_NAN_BYTE, bytes);
     return checked(memory, bytes, error);
