@@ -34,6 +34,11 @@ struct RayLine {
     }
 };
 
+inline __device__ int over_power_of_two(int value, int power)
+{
+    return value >> (__ffs(power) - 1);
+}
+
 class RayWalk
 {
   public:
@@ -122,7 +127,7 @@ class RayWalk
     __device__ int patch_column(int view, int nth) const
     {
         const int views = job.rays.block_views, major = job.rays.major;
-        const int other = job.rays.order[block.y * views + threadIdx.x % views];
+        const int other = job.rays.order[block.y * views + (threadIdx.x & (views - 1))];
         const affine &others = job.views[max(other, 0)].column;
         double densest = other == NO_VIEW ? 0 : fabs(major ? others.x : others.y);
         for (int lanes = 1; lanes < views; lanes *= 2)
@@ -138,6 +143,10 @@ class RayWalk
         // Neighbours work out their common edge alike, so each ray has one block.
         const double left = ceil(fma(double(block.x), a_patch, origin));
         const double right = ceil(fma(block.x + 1.0, a_patch, origin));
+        // A tile's rays are rotated, so that all runs but one store to a single sector.
+        const int tile_rays = over_power_of_two(2 * TILE_RUNS * RUN, views), edge = int(left);
+        const int shift = (a_patch > 0 ? -edge : edge) & (RUN - 1);
+        nth = (nth & -tile_rays) | ((nth + shift) & (tile_rays - 1));
         const double found = a_patch > 0 ? left + nth : left - 1 - nth;
         return nth < fabs(right - left) && found >= 0 && found < job.width ? int(found) : -1;
     }
@@ -146,8 +155,10 @@ class RayWalk
     __device__ int2 pixel(int run, int place) const
     {
         const int views = job.rays.block_views, tile_views = divide_up(views, 2);
-        const int across = BLOCK_RUNS / views, run_across = run / tile_views % across;
-        const int slot = run / (tile_views * across) * tile_views + run % tile_views;
+        const int across = over_power_of_two(BLOCK_RUNS, views);
+        const int run_across = over_power_of_two(run, tile_views) & (across - 1);
+        const int slot =
+            over_power_of_two(run, tile_views * across) * tile_views + (run & (tile_views - 1));
         const int view = job.rays.order[block.y * views + slot], nth = run_across * RUN + place;
         return {has_patches(job) ? patch_column(view, nth) : block.x * across * RUN + nth, view};
     }

@@ -41,6 +41,12 @@ static inline size_t size_round_up(size_t size, size_t multiple)
     return size_divide_up(size, multiple) * multiple;
 }
 
+/* The largest piece, if `size` is cut evenly into the fewest pieces of at most `most`. */
+static inline size_t size_even_share(size_t size, size_t most)
+{
+    return size_divide_up(size, size_divide_up(size, most));
+}
+
 static inline size_t range_length(struct range range)
 {
     return range.end - range.begin;

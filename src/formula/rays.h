@@ -40,6 +40,12 @@ struct ray {
 /* At 45 degrees, rounding must not decide the major axis. */
 #define RAY_TIE (1 + 1e-6)
 
+/* An index that varies would move the array from a GPU's registers to its memory. */
+FORMULA double on_axis(const double parts[3], int axis)
+{
+    return axis == 0 ? parts[0] : axis == 1 ? parts[1] : parts[2];
+}
+
 /* In a planar geometry, row r sees slice r alone. */
 FORMULA struct ray ray_through(struct view_matrix view, bool planar, double column, double row)
 {
@@ -51,14 +57,14 @@ FORMULA struct ray ray_through(struct view_matrix view, bool planar, double colu
                               p.constant * q.y - q.constant * p.y,
                               p.constant * q.z - q.constant * p.z};
     int major = fabs(along[1]) > RAY_TIE * fabs(along[0]);
-    if (fabs(along[2]) > RAY_TIE * fabs(along[major]))
+    if (fabs(along[2]) > RAY_TIE * fabs(on_axis(along, major)))
         major = 2;
     const int first = (major + 1) % 3, second = (major + 2) % 3;
     const double density = sqrt(along[0] * along[0] + along[1] * along[1] + along[2] * along[2]);
-    const double inverse = 1 / along[major];
+    const double inverse = 1 / on_axis(along, major);
     const struct ray ray = {major,
-                            {-moment[second] * inverse, moment[first] * inverse},
-                            {along[first] * inverse, along[second] * inverse},
+                            {-on_axis(moment, second) * inverse, on_axis(moment, first) * inverse},
+                            {on_axis(along, first) * inverse, on_axis(along, second) * inverse},
                             density * fabs(inverse),
                             density};
     return ray;

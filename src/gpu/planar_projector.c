@@ -41,11 +41,6 @@ struct group {
     struct planar_job passes[PLANAR_AXES];
 };
 
-static size_t even_share(size_t count, size_t most)
-{
-    return size_divide_up(count, size_divide_up(count, most));
-}
-
 static bool tensor_cores_pay(const struct group *group, bool forward, size_t slices)
 {
     if (slices <= THIN_SLICES)
@@ -79,7 +74,8 @@ static bool run_pass(const struct planar_projector *projector, const struct plan
     const size_t lines = (size_t)input->lines;
     const size_t room =
         projector->packed_bytes / kernel->line_bytes(input->slices, input->samples, pass->single);
-    const size_t run = even_share(lines, size_min(room, gpu_run_lines(&projector->gpu->backend)));
+    const size_t run =
+        size_even_share(lines, size_min(room, gpu_run_lines(&projector->gpu->backend)));
     for (size_t first = 0; first < lines; first += run) {
         struct planar_job job = *pass;
         job.input.values += first * input->line_pitch;
@@ -234,7 +230,7 @@ static bool project(struct planar_projector *projector, const struct projection 
 {
     const struct backend *backend = &projector->gpu->backend;
     const struct projection_size size = projection->size;
-    const size_t group_views = even_share(size.views, GROUP_VIEWS);
+    const size_t group_views = size_even_share(size.views, GROUP_VIEWS);
     bool ok = gpu_enter(projector->gpu, error);
     for (size_t first = 0; ok && first < size.views; first += group_views) {
         const size_t skipped = first * size.rows * size.columns;

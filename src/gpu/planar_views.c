@@ -1,11 +1,15 @@
 #include "gpu/planar_views.h"
 
 #include "base/order.h"
+#include "base/sizes.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-enum { TILE_RAYS = BLOCK_RAYS / 4, SHORTEST_PATCH = 128, LONGEST_PATCH = 1024 };
+enum { TILE_RAYS = BLOCK_RAYS / 4 };
+
+/* Each length that is tried is one part in PATCH_STEPS shorter than the last. */
+enum { LONGEST_PATCH = 1024, SHORTEST_PATCH = 100, PATCH_STEPS = 10 };
 
 /* Views with more drift than this between them gain nothing from sharing a block. */
 static const double GAP_COLUMNS = BLOCK_RAYS / 2.0;
@@ -216,7 +220,9 @@ static void improve(const struct crossing *crossing, struct order_choices choice
         trial.patches = (struct patches){0};
         keep_cheaper(crossing, trial, choices.sparse, order, &least);
         const double width = PATCH_RAYS(trial.block_views) * crossing->least_spacing;
-        for (int lines = SHORTEST_PATCH; choices.patches && lines <= LONGEST_PATCH; lines *= 2) {
+        for (int most = LONGEST_PATCH; choices.patches && most >= SHORTEST_PATCH;
+             most -= most / PATCH_STEPS) {
+            const int lines = (int)size_even_share(crossing->lines, (size_t)most);
             const double covered = (double)crossing->samples + 2 * PATCH_MARGIN(lines);
             trial.patches = (struct patches){lines, (int)fmin(ceil(covered / width), INT_MAX)};
             keep_cheaper(crossing, trial, choices.sparse, order, &least);

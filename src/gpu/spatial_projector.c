@@ -115,7 +115,7 @@ struct images spatial_images(const struct spatial_projector *projector,
     images.folded = source->whole_lines || source->whole_length;
     const size_t texels = gpu_image_bytes(lines, length) / TEXEL_BYTES;
     const size_t fit = projector->room_bytes / (texels * (size_t)texel_bytes(images.folded));
-    images.count = (int)size_divide_up(count, size_divide_up(count, fit));
+    images.count = (int)size_even_share(count, fit);
     images.height = images_height(lines);
     images.pitch = images_pitch(length);
     return images;
