@@ -72,6 +72,7 @@ CASES = [
     Case("fan", Scan(1500, 200, 1201, 360, f"--beam=fan {CONE}")),
     Case("cone", CIRCULAR),
     Case("cone-centre", CIRCULAR, finds_center=True),
+    Case("from-nikon", CIRCULAR._replace(stored_as="nikon")),
     Case("cone-short", CIRCULAR._replace(degrees=200)),
     Case("cone-rolled", CIRCULAR._replace(geometry=f"{CONE} --roll=0.7")),
     Case("helical", Scan(600, 200, 2001, 1440, f"{CONE} --pitch=6mm", planar=False)),
@@ -98,7 +99,11 @@ CASES = [
     Case("rings-all", MIDDLING, "--rings=all"),
     Case("paganin", MIDDLING, PAGANIN),
     Case("air-hardening", MIDDLING, "--air=10 --beam-hardening=1,0.1"),
-    *(Case(f"from-{form}", MIDDLING._replace(stored_as=form)) for form in FORMS if form != "hdf5"),
+    *(
+        Case(f"from-{form}", MIDDLING._replace(stored_as=form))
+        for form in FORMS
+        if form not in ("hdf5", "nikon")
+    ),
     Case("to-hdf5", MIDDLING, output="volume.h5"),
     Case("to-zarr", MIDDLING, output="volume.zarr"),
     Case("to-vol", MIDDLING, output="volume.vol"),
