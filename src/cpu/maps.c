@@ -15,11 +15,16 @@ typedef void run_function(const void *map, size_t plane, size_t row, struct rang
         for (size_t column = columns.begin; column < columns.end; column++)                        \
             name##_at(&map, plane, row, column);                                                   \
     }
-MAPS_BUT_ATTENUATE(MAP_RUN)
+POINTWISE_MAPS(MAP_RUN)
 
 static void run_attenuate(const void *map, size_t view, size_t row, struct range columns)
 {
     cpu_attenuate(map, view, row, columns);
+}
+
+static void run_inspect(const void *map, size_t view, size_t row, struct range columns)
+{
+    cpu_inspect(map, view, row, columns);
 }
 
 #define MAP_RUN_ENTRY(name) run_##name,

@@ -7,6 +7,8 @@
 
 enum { WATCHED_VIEWS = 4 }; /* on each side of a pixel's own */
 
+#define FADED_SHARE 0.8F /* of both neighbours, under which a pixel may be fading out */
+
 struct inspect_map {
     struct attenuate_map plain;
     bool watches_views;     /* for pixels that are stuck, or fade out */
@@ -14,7 +16,7 @@ struct inspect_map {
     bool bins_transmission; /* which lets the fringes of phase contrast cancel */
 };
 
-FORMULA bool is_still(const struct readout *readout, struct site site)
+INLINED_FORMULA bool is_still(const struct readout *readout, struct site site)
 {
     const float sample = read_sample(readout, site);
     for (ptrdiff_t i = 2; i < 2 * (WATCHED_VIEWS + 1); i++) {
@@ -60,12 +62,11 @@ OUTLINED_FORMULA float unstick(const struct attenuate_map *map, struct site site
  * bright neighbours is such a zero no chance. */
 FORMULA float revive(const struct attenuate_map *map, struct site site, float value)
 {
-    const float faint_share = 0.8F;
     const struct readout *readout = &map->readout;
     const struct neighbour left = find_neighbour(readout, site, ALONG_COLUMNS, -1, 1);
     const struct neighbour right = find_neighbour(readout, site, ALONG_COLUMNS, 1, 1);
     const float beside = fminf(left.value, right.value);
-    if (value >= faint_share * beside ||
+    if (value >= FADED_SHARE * beside ||
         beside * read_span(readout, site.view, site.row * readout->columns + site.column) <
             BRIGHT_COUNTS)
         return value;

@@ -25,9 +25,9 @@
 #include "formula/weigh.h"
 
 // clang-format off
-#define MAPS_BUT_ATTENUATE(X) \
+#define POINTWISE_MAPS(X) \
     X(average) X(witness) X(blind) X(span) X(skim) X(deaden) \
-    X(inspect) X(relight) X(brightness) X(blanks) \
+    X(relight) X(brightness) X(blanks) \
     X(gauge_air) X(subtract_air) X(linearize) \
     X(enlist) X(median) X(unsort) X(unrest) X(total) X(excess) X(mark) X(bridge) X(level) \
     X(analyze) X(coarsen) X(destripe) X(keep) X(expose) X(damp) X(retrieve) \
@@ -41,8 +41,8 @@
     X(noise)
 // clang-format on
 
-/* The CPU has a loop of its own for attenuate. */
-#define MAPS(X) X(attenuate) MAPS_BUT_ATTENUATE(X)
+/* The CPU has loops of its own for the first two. */
+#define MAPS(X) X(attenuate) X(inspect) POINTWISE_MAPS(X)
 
 #define MAP_ENUMERATOR(name) MAP_##name,
 enum map_kind { MAPS(MAP_ENUMERATOR) };
