@@ -8,8 +8,8 @@ constexpr unsigned THREADS = 256, COLUMNS_A_THREAD = 8, RUN_COLUMNS = THREADS * 
 constexpr size_t MAX_GRID_X = 0x7fffffff;
 
 // Copies of the longest formula would overflow the instruction cache, and halve its speed.
-template <class Map> constexpr unsigned UNROLLED = COLUMNS_A_THREAD;
-template <> constexpr unsigned UNROLLED<inspect_map> = 1;
+template <class Map> constexpr unsigned LOOP_COPIES = COLUMNS_A_THREAD;
+template <> constexpr unsigned LOOP_COPIES<inspect_map> = 1;
 
 // A block takes a run of one row, so that what a formula derives from the row is worked out once.
 template <class Map, void formula(const Map *, size_t, size_t, size_t)>
@@ -19,7 +19,8 @@ __global__ __launch_bounds__(THREADS) void apply(const __grid_constant__ Map map
     const size_t run = first_run + blockIdx.x, line = run / runs_a_row;
     const size_t plane = line / extent.rows, row = line % extent.rows;
     const size_t first = run % runs_a_row * RUN_COLUMNS + threadIdx.x;
-#pragma unroll(UNROLLED <Map>)
+    constexpr unsigned COPIES = LOOP_COPIES<Map>;
+#pragma unroll COPIES
     for (unsigned i = 0; i < COLUMNS_A_THREAD; i++) {
         const size_t column = first + i * THREADS;
         // Only a return lets the later columns count on what the first has worked out.
