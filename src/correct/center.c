@@ -76,11 +76,17 @@ static bool estimate(struct excerpt *excerpt, double first_column, size_t thread
                          "opposite views do not clearly mirror each other about any one "
                          "column (is the scan empty or very noisy, or are its angles wrong?)");
     *center = fit.center + first_column;
-    return fit.uncertainty <= MAX_UNCERTAINTY ||
-           BAD_INPUT(error,
-                     "it seems to lie near column %.1f, but the views are too noisy or too far "
-                     "apart to be sure within a pixel",
-                     *center);
+    if (!(fit.uncertainty <= MAX_UNCERTAINTY))
+        return BAD_INPUT(error,
+                         "it seems to lie near column %.1f, but the views are too noisy or too far "
+                         "apart to be sure within a pixel",
+                         *center);
+    bool confirmed;
+    return center_confirm(excerpt, fit.center, &confirmed, error) &&
+           (confirmed || BAD_INPUT(error,
+                                   "only parts of opposite views mirror each other, about column "
+                                   "%.1f, and that may be chance",
+                                   *center));
 }
 
 static bool plan(struct seams *seams, const struct center_source *source, struct error *error)

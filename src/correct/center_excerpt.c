@@ -1,18 +1,23 @@
-/* Chooses the rows from which to find the centre, reads them, and clears them of spikes. */
+/* Chooses the rows from which to find the centre, reads them, and clears them of defects. */
 #include "correct/center_stages.h"
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/sizes.h"
 #include "base/workers.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const size_t READ_BYTES = 20 * MIB; /* for one call of the source */
 enum { SURVEY_BINS = 128 };                /* across a row */
 static const float SPIKE_HEIGHT = 8;       /* in mean differences between neighbouring pixels */
-static const double LEAST_NOISE = 0.01;    /* that a row is taken to have, in attenuation */
+static const float STRIPE_HEIGHT = 3;      /* the same, in the mean of the views */
+enum { WIDEST_STRIPE = 4, STRIPE_WINDOW = 2 * WIDEST_STRIPE + 1 };
+static const double STRIPE_QUORUM = 0.75; /* of the views; zingers and edges hide it in some */
+static const double LEAST_NOISE = 0.01;   /* that a row is taken to have, in attenuation */
 
 static size_t rows_that_fit(const struct center_source *source, size_t views)
 {
@@ -127,22 +132,66 @@ static void remove_spikes(float *line, size_t columns)
     }
 }
 
-struct cleaning {
-    const struct excerpt *excerpt;
-    double scale;
-};
-
-static bool clean_view(void *context, size_t slot, size_t worker, struct error *error)
+/* Whether a pixel is further than `height` from the median around it, in that height's direction.
+ */
+static bool stands_out(const float *pixel, float height)
 {
-    (void)worker, (void)error;
-    const struct cleaning *cleaning = context;
-    const struct excerpt *excerpt = cleaning->excerpt;
-    for (size_t row = 0; row < excerpt->rows; row++) {
+    int beyond = 0;
+    for (int i = -WIDEST_STRIPE; i <= WIDEST_STRIPE; i++)
+        beyond += (pixel[0] - pixel[i] - height) * height > 0;
+    return beyond > WIDEST_STRIPE;
+}
+
+/* What a column of the mean view has over its neighbours, if the views have it too. */
+static float stripe_at(const struct excerpt *excerpt, size_t row, const float *mean, size_t column)
+{
+    float near[STRIPE_WINDOW];
+    memcpy(near, mean + column - WIDEST_STRIPE, sizeof near);
+    order_floats(near, STRIPE_WINDOW);
+    const float stripe = mean[column] - near[WIDEST_STRIPE];
+    size_t votes = 0;
+    for (size_t slot = 0; slot < excerpt->seams.view_count; slot++)
+        votes += stands_out(excerpt_line(excerpt, slot, row) + column, stripe / 2);
+    return (double)votes > STRIPE_QUORUM * (double)excerpt->seams.view_count ? stripe : 0;
+}
+
+/* A few bad columns side by side mirror themselves sharply, and draw the centre to their middle. */
+static bool remove_stripes(const struct excerpt *excerpt, size_t row, struct error *error)
+{
+    const size_t columns = excerpt->columns, views = excerpt->seams.view_count;
+    float *mean = memory_alloc(2 * columns, sizeof *mean, error);
+    if (!mean)
+        return false;
+    float *stripes = mean + columns;
+    for (size_t slot = 0; slot < views; slot++) {
+        const float *line = excerpt_line(excerpt, slot, row);
+        for (size_t i = 0; i < columns; i++)
+            mean[i] += line[i] / (float)views;
+    }
+    const float height = STRIPE_HEIGHT * (float)roughness(mean, columns);
+    for (size_t i = WIDEST_STRIPE; i + WIDEST_STRIPE < columns; i++)
+        if (stands_out(mean + i, height) || stands_out(mean + i, -height))
+            stripes[i] = stripe_at(excerpt, row, mean, i);
+    for (size_t i = 0; i < columns; i++)
+        for (size_t slot = 0; stripes[i] != 0 && slot < views; slot++)
+            excerpt_line(excerpt, slot, row)[i] -= stripes[i];
+    free(mean);
+    return true;
+}
+
+static bool clean_row(void *context, size_t row, size_t worker, struct error *error)
+{
+    (void)worker;
+    const struct excerpt *excerpt = context;
+    for (size_t slot = 0; slot < excerpt->seams.view_count; slot++) {
         float *line = excerpt_line(excerpt, slot, row);
         for (size_t i = 0; i < excerpt->columns; i++)
-            line[i] = (float)(line[i] * cleaning->scale);
-        remove_spikes(line, excerpt->columns);
+            line[i] = (float)(line[i] * excerpt->scale);
     }
+    if (!remove_stripes(excerpt, row, error))
+        return false;
+    for (size_t slot = 0; slot < excerpt->seams.view_count; slot++)
+        remove_spikes(excerpt_line(excerpt, slot, row), excerpt->columns);
     return true;
 }
 
@@ -174,6 +223,21 @@ bool excerpt_read(struct excerpt *excerpt, const struct center_source *source, s
         !source->read(source->context, (struct index_list){seams->views, seams->view_count},
                       (struct index_list){rows, excerpt->rows}, excerpt->values, error))
         return false;
-    struct cleaning cleaning = {excerpt, 1.0 / largest_magnitude(excerpt->values, count)};
-    return workers_run(threads, seams->view_count, clean_view, &cleaning, error);
+    excerpt->scale = 1.0 / largest_magnitude(excerpt->values, count);
+    return workers_run(threads, excerpt->rows, clean_row, excerpt, error);
+}
+
+void excerpt_blend(const struct excerpt *excerpt, const struct blend *blend, size_t row,
+                   size_t seam_index, enum side side, float *line)
+{
+    const struct seam *seam = &excerpt->seams.items[seam_index];
+    memset(line, 0, excerpt->columns * sizeof *line);
+    for (size_t v = 0; v < seam->count; v++) {
+        if (seam->views[v].side != side)
+            continue;
+        const float *view = excerpt_line(excerpt, seam->views[v].slot, row);
+        const float weight = blend->weights[seam_index][v], first = view[0];
+        for (size_t i = 0; i < excerpt->columns; i++)
+            line[i] += weight * (view[i] - first);
+    }
 }

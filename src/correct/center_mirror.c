@@ -61,18 +61,9 @@ static void workspace_destroy(struct workspace *space)
 static void transform_side(const struct scoring *scoring, struct workspace *space, size_t row,
                            size_t seam_index, enum side side)
 {
-    const struct seam *seam = &scoring->excerpt->seams.items[seam_index];
     const size_t columns = scoring->excerpt->columns;
     float *padded = space->line, *line = padded + 2;
-    memset(line, 0, columns * sizeof *line);
-    for (size_t v = 0; v < seam->count; v++) {
-        if (seam->views[v].side != side)
-            continue;
-        const float *view = excerpt_line(scoring->excerpt, seam->views[v].slot, row);
-        const float weight = scoring->blend->weights[seam_index][v];
-        for (size_t i = 0; i < columns; i++)
-            line[i] += weight * (view[i] - view[0]);
-    }
+    excerpt_blend(scoring->excerpt, scoring->blend, row, seam_index, side, line);
     padded[0] = padded[1] = line[0];
     line[columns] = line[columns + 1] = line[columns - 1];
     for (size_t i = 0; i < columns; i++) {

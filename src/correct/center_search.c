@@ -11,8 +11,7 @@
 
 enum {
     MIN_HALVED_COLUMNS = 16,
-    MIN_OVERLAP = 6, /* pixels whose mirror images are on the detector */
-    FEW_SEAMS = 4,   /* with fewer, the overlap must be a third of the width */
+    MIN_OVERLAP = 6, /* pixels whose mirror images are on the detector; a third with few seams */
 };
 static const double SLOPE_FREQUENCY = 0.7; /* typical of a level's slopes, in radians a pixel */
 static const double MIN_SCORE = 12;
@@ -36,8 +35,9 @@ static const double FAR_APART = 0.1;
 /* Of the lines' variance about a peak, the share that makes it a rim. Stripes have a half. */
 static const double RIM_SHARE = 0.7;
 
-/* An outline falls by this share of the range of values, within one run of columns. */
-static const float OUTLINE_FALL = 0.3F;
+/* Within one run of columns, an outline falls by this share of the range of values, and by this
+ * many mean steps between neighbouring columns, which stripes do not. */
+static const float OUTLINE_FALL = 0.3F, OUTLINE_STEPS = 4;
 enum { OUTLINE_RUNS = 32, MIN_RADIUS = 4 };
 
 struct peak {
@@ -168,9 +168,12 @@ static bool shows_outline(const struct excerpt *excerpt, double center, float *p
     for (size_t line = 0; line < excerpt->seams.view_count * excerpt->rows; line++)
         for (size_t i = 0; i < columns; i++)
             profile[i] += excerpt->values[line * columns + i];
-    float low = profile[0], high = profile[0];
-    for (size_t i = 0; i < columns; i++)
+    float low = profile[0], high = profile[0], steps = 0;
+    for (size_t i = 1; i < columns; i++) {
         low = fminf(low, profile[i]), high = fmaxf(high, profile[i]);
+        steps += fabsf(profile[i] - profile[i - 1]);
+    }
+    const float fall = fmaxf(OUTLINE_FALL * (high - low), OUTLINE_STEPS * steps / (float)columns);
 
     const size_t left = (size_t)center, right = left + 1;
     const size_t run = size_max(2, columns / OUTLINE_RUNS);
@@ -178,7 +181,7 @@ static bool shows_outline(const struct excerpt *excerpt, double center, float *p
         const float left_fall = profile[left - x] - profile[left - size_min(x + run, left)];
         const float right_fall =
             profile[right + x] - profile[size_min(right + x + run, columns - 1)];
-        if (fminf(left_fall, right_fall) > OUTLINE_FALL * (high - low))
+        if (fminf(left_fall, right_fall) > fall)
             return true;
     }
     return false;

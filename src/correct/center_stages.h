@@ -5,6 +5,7 @@
 #include "correct/seam.h"
 
 enum { MAX_EXCERPT_ROWS = 32 };
+enum { FEW_SEAMS = 4 }; /* with fewer, parts of a sample can mirror each other by chance */
 
 /* The standard deviations of a correlation that count for nothing. */
 #define CHANCE 2.0
@@ -15,6 +16,7 @@ struct excerpt {
     size_t rows, columns;
     double depth;  /* the assumed deviation of the sample along the rays, in detector widths */
     float *values; /* [slot][row][column], scaled to 1 at most */
+    double scale;  /* what an attenuation of 1 has become */
 };
 
 /* The mean over all sides of all seams is a row's still part, and the rest its moving part. Each is
@@ -46,6 +48,10 @@ static inline double excerpt_depth(const struct excerpt *excerpt)
 bool excerpt_read(struct excerpt *excerpt, const struct center_source *source, size_t threads,
                   struct error *error);
 
+/* One side of one seam in one row, up to a constant. */
+void excerpt_blend(const struct excerpt *excerpt, const struct blend *blend, size_t row,
+                   size_t seam_index, enum side side, float *line);
+
 /* Looks over the whole detector for one column about which the sides of the seams mirror each other
  * clearly better than about any other. */
 bool center_search(const struct excerpt *excerpt, size_t threads, struct center_match *match,
@@ -54,3 +60,7 @@ bool center_search(const struct excerpt *excerpt, size_t threads, struct center_
 /* Takes a match to a fraction of a pixel. */
 bool center_refine(const struct excerpt *excerpt, size_t threads, struct center_match match,
                    struct center_fit *fit, struct error *error);
+
+/* Whether evidence that had no part in finding a centre bears it out. */
+bool center_confirm(const struct excerpt *excerpt, double center, bool *confirmed,
+                    struct error *error);

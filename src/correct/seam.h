@@ -19,7 +19,7 @@ struct seam_view {
 
 struct seam {
     size_t count;
-    struct seam_view views[MAX_SEAM_VIEWS];
+    struct seam_view views[MAX_SEAM_VIEWS]; /* each side's are in order of their distance */
 };
 
 struct seams {
@@ -41,3 +41,6 @@ bool seams_find(struct seams *seams, const double *degrees, size_t count, struct
 /* For detail of one frequency, in radians a pixel. The sample's distance from the axis along the
  * rays is taken to be normal, with a deviation of `depth` pixels. */
 struct blend seams_blend(const struct seams *seams, double frequency, double depth);
+
+/* Weights that give each side's change in a radian instead, from its nearest views. */
+struct blend seams_motion(const struct seams *seams, size_t most_views);

@@ -4,6 +4,7 @@
  * against the detail, and interpolate or extrapolate where they are not. */
 #include "correct/seam.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Noise is taken to disturb a view as much as a shift by this many pixels. */
@@ -87,5 +88,30 @@ struct blend seams_blend(const struct seams *seams, double frequency, double dep
         blend.leak += leak(seam, rate, weights) / (double)seams->count;
     }
     blend.usable = blend.leak <= MAX_LEAK;
+    return blend;
+}
+
+/* The slope of the straight line that fits best. */
+static void weigh_motion(const struct seam *seam, enum side side, size_t most_views, float *weights)
+{
+    size_t chosen[MAX_SEAM_VIEWS], count = 0;
+    for (size_t i = 0; i < seam->count && count < most_views; i++)
+        if (seam->views[i].side == side)
+            chosen[count++] = i;
+    double mean = 0, spread = DBL_MIN;
+    for (size_t i = 0; i < count; i++)
+        mean += seam->views[chosen[i]].radians / (double)count;
+    for (size_t i = 0; i < count; i++)
+        spread += pow(seam->views[chosen[i]].radians - mean, 2);
+    for (size_t i = 0; i < count; i++)
+        weights[chosen[i]] = (float)((seam->views[chosen[i]].radians - mean) / spread);
+}
+
+struct blend seams_motion(const struct seams *seams, size_t most_views)
+{
+    struct blend blend = {.usable = true};
+    for (size_t s = 0; s < seams->count; s++)
+        for (enum side side = 0; side < SIDES; side++)
+            weigh_motion(&seams->items[s], side, most_views, blend.weights[s]);
     return blend;
 }

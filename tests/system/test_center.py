@@ -46,7 +46,8 @@ def test_the_rim_of_a_round_sample_is_not_the_axis(tmp_path):
     refusal(write_scan(tmp_path / "scan.h5", rows.astype("f4"), degrees), tmp_path)
 
 
-def test_parts_that_mirror_each_other_by_chance_are_not_believed(tmp_path):
+@pytest.mark.parametrize(("seed", "noise"), [(35, 0.01), (11, 0.02), (23, 0.02)])
+def test_parts_that_mirror_each_other_by_chance_are_not_believed(tmp_path, seed, noise):
     """What moves in these views is symmetric about column 15 too."""
     shapes = [
         (22.4, -33.7, 18.2, 14.3, 343, 0.0106),
@@ -58,8 +59,38 @@ def test_parts_that_mirror_each_other_by_chance_are_not_believed(tmp_path):
     ]
     degrees = 342.6 - np.arange(181.0)
     rows = sinogram(degrees, 65, 46.84, 1, shapes)[:, None]
-    rows = rows + np.random.default_rng(35).normal(0, 0.01, (181, 3, 65))
+    rows = rows + np.random.default_rng(seed).normal(0, noise, (181, 3, 65))
     refusal(write_scan(tmp_path / "scan.h5", rows.astype("f4"), degrees), tmp_path)
+
+
+def test_an_axis_off_the_detector_is_not_found_on_it(tmp_path):
+    """An edge in the first view mirrors another edge in the last, about column 172."""
+    shapes = [
+        (-139.7, 3.9, 241.8, 233.9, 165, 0.0009),
+        (154.6, 115.4, 29.3, 13.8, 4, 0.0016),
+        (-273.4, 99.0, 90.9, 38.3, 93, 0.0015),
+        (203.7, 104.8, 109.3, 102.6, 19, 0.0020),
+        (23.9, -170.4, 41.0, 18.1, 22, 0.0023),
+        (-137.5, -81.3, 64.6, 44.0, 213, 0.0012),
+    ]
+    degrees = 149.5 - np.linspace(0, 180, 90)
+    rows = sinogram(degrees, 256, -54.88, 1, shapes)[:, None].repeat(2, axis=1)
+    assert "chance" in refusal(write_scan(tmp_path / "scan.h5", rows, degrees), tmp_path)
+
+
+def test_bad_columns_are_not_the_axis(tmp_path):
+    """The sample is too plain to show its centre, and they mirror themselves about column 74.5."""
+    rows = sinogram(HALF_TURN, 128, 70.75, 1, [(10, -15, 80, 60, 25, 0.004)])[:, None]
+    rows = rows + np.random.default_rng(1).normal(0, 0.003, (180, 4, 128))
+    rows[..., 73:77] += 0.5
+    refusal(write_scan(tmp_path / "scan.h5", rows, HALF_TURN), tmp_path)
+
+
+def test_motion_confirms_a_centre_under_an_uneven_beam(tmp_path):
+    """The beam's slope is not mirrored, so opposite views differ in shape."""
+    rows = sinogram(HALF_TURN, 128, 70.75, 55)[:, None] + np.linspace(0, 0.5, 128)
+    scan = write_scan(tmp_path / "scan.h5", rows, HALF_TURN)
+    assert abs(found_center(scan, tmp_path) - 70.75) < 0.1
 
 
 def test_real_noise_is_refused(real_data, tmp_path):
