@@ -114,6 +114,14 @@ FORMULA bool has_dropped_out(const struct readout *readout, struct site site)
            readout->dark[site.row * readout->columns + site.column] >= least_offset;
 }
 
+/* Such a row stays dark, for the search for blank rows and views. */
+FORMULA bool row_has_dropped_out(const struct readout *readout, struct site site)
+{
+    const struct site first = {site.view, site.row, 0};
+    const struct site last = {site.view, site.row, readout->columns - 1};
+    return has_dropped_out(readout, first) && has_dropped_out(readout, last);
+}
+
 OUTLINED_FORMULA float repair_pixel(const struct attenuate_map *map, struct site site,
                                     struct reading reading)
 {
@@ -122,12 +130,12 @@ OUTLINED_FORMULA float repair_pixel(const struct attenuate_map *map, struct site
     const struct neighbour left = find_neighbour(readout, site, ALONG_COLUMNS, -1, reach);
     const struct neighbour right = find_neighbour(readout, site, ALONG_COLUMNS, 1, reach);
     const bool found = left.distance || right.distance;
+    if (has_dropped_out(readout, site) && (found || !row_has_dropped_out(readout, site)))
+        reading.state = READING_DEAD;
     if (reading.state == READING_DEAD ? found : run_is_narrow(readout, site.column, left, right))
         return record_fate(map, site, PIXEL_REPAIRED, interpolate_between(left, right));
     if (reading.state == READING_SATURATED)
         return reading.value;
-    if (found && has_dropped_out(readout, site))
-        return record_fate(map, site, PIXEL_REPAIRED, interpolate_between(left, right));
 
     /* A frame that was dropped or taken behind the shutter, or else a dead row. */
     float value = found ? NAN : repair_across(readout, site, ALONG_VIEWS, reading.state);

@@ -343,6 +343,18 @@ def test_a_patch_under_the_cameras_offset_is_no_metal(tmp_path, clean, views):
     assert worst_slice_error(volume, clean) < 0.01
 
 
+def test_a_wide_patch_under_the_offset_is_as_one_that_is_dead_in_the_flats(tmp_path):
+    volumes = []
+    for names in (["frames"], ["frames", "flats"]):
+        data = stacks()
+        for name in names:
+            data[name][:, 1:-1, 30:100] = 0
+        volume, log = reconstruct(tmp_path, data, "--overwrite")
+        assert "metal" not in log
+        volumes.append(volume)
+    assert worst_slice_error(*volumes) < 1e-3
+
+
 @pytest.mark.parametrize("counts", [20000, 2000])
 @pytest.mark.parametrize("columns", [np.s_[70:74], np.s_[58:72]])
 def test_a_dead_cluster_with_read_noise_is_no_metal(tmp_path, columns, counts):
