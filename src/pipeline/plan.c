@@ -16,6 +16,9 @@ static const double SWITCH_BELOW = 0.8, WORTHWHILE_SECONDS = 0.05;
 /* If twice the slabs still need this share of the memory, their shadows are what takes it. */
 static const double HOPELESS_ABOVE = 0.95;
 
+/* In the search for a grid that a refusal can name, which must be quick. */
+enum { MOST_RANKS_TRIED = 4096, MOST_VIEW_RANGES_TRIED = 32 };
+
 struct range plan_file_rows(const struct plan *plan, const struct job *job)
 {
     return schedule_source(job, STACK_PROJECTIONS, (struct tile){.rows = plan->rows}).rows;
@@ -155,18 +158,18 @@ static struct rank_grid choose_grid(const struct job *job, const struct machine 
 }
 
 static bool refuse(size_t need, size_t budget, const char *memory, const char *option,
-                   struct error *error)
+                   const struct job *job, struct error *error)
 {
     return BAD_INPUT(error,
                      "even in the smallest steps, a rank needs %s of %s and may use %s; give at "
-                     "least %s %zuM, or a smaller job with --bin or --region",
+                     "least %s %zuM, or a smaller job with --bin%s",
                      memory_size_text(need).text, memory, memory_size_text(budget).text, option,
-                     size_divide_up(need, MIB));
+                     size_divide_up(need, MIB), job->method->iterations ? "" : " or --region");
 }
 
-static bool fits_in_slabs(const struct job *job, const struct machine *machine, size_t slabs)
+static bool fits_on(const struct job *job, const struct machine *machine, struct rank_grid grid)
 {
-    const struct plan plan = fit_plan(job, machine, grid_of(job, slabs, 1));
+    const struct plan plan = fit_plan(job, machine, grid);
     return fit_is_within(&plan, machine);
 }
 
@@ -186,9 +189,37 @@ static size_t fewest_slabs(const struct job *job, const struct machine *machine)
     }
     while (enough - too_few > 1) {
         const size_t middle = (too_few + enough) / 2;
-        *(fits_in_slabs(job, machine, middle) ? &enough : &too_few) = middle;
+        *(fits_on(job, machine, grid_of(job, middle, 1)) ? &enough : &too_few) = middle;
     }
     return enough;
+}
+
+/* No slabs if no grid of so many ranks fits. */
+static struct rank_grid grid_that_fits(const struct job *job, const struct machine *machine,
+                                       size_t ranks)
+{
+    for (size_t view_ranges = 2; view_ranges <= size_min(ranks, MOST_VIEW_RANGES_TRIED);
+         view_ranges *= 2) {
+        const struct rank_grid grid = grid_of(job, ranks / view_ranges, view_ranges);
+        const struct plan estimate = fit_estimate(job, machine, grid);
+        if (fit_is_within(&estimate, machine) && fits_on(job, machine, grid))
+            return grid;
+    }
+    return (struct rank_grid){0, 0};
+}
+
+/* In a wide cone even the thinnest slab's shadow may not fit, so the views are divided too. */
+static struct rank_grid smallest_grid(const struct job *job, const struct machine *machine)
+{
+    struct rank_grid smallest = {fewest_slabs(job, machine), 1};
+    if (smallest.slabs)
+        return smallest;
+    for (size_t ranks = MOST_RANKS_TRIED;; ranks /= 2) {
+        const struct rank_grid grid = grid_that_fits(job, machine, ranks);
+        if (!grid.slabs)
+            return smallest;
+        smallest = grid;
+    }
 }
 
 bool plan_make(struct plan *plan, const struct job *job, const struct machine *machine,
@@ -199,19 +230,23 @@ bool plan_make(struct plan *plan, const struct job *job, const struct machine *m
         return BAD_INPUT(error, "--split %zux%zu needs %zu ranks, and the job has %zu", split.slabs,
                          split.view_ranges, split.slabs * split.view_ranges, machine->ranks);
     *plan = fit_plan(job, machine, choose_grid(job, machine));
-    const size_t slabs =
-        job->method->coupled && !fit_is_within(plan, machine) ? fewest_slabs(job, machine) : 0;
-    if (slabs)
+    const struct rank_grid enough = job->method->coupled && !fit_is_within(plan, machine)
+                                        ? smallest_grid(job, machine)
+                                        : (struct rank_grid){0, 0};
+    const size_t ranks = enough.slabs * enough.view_ranges;
+    if (ranks)
         return BAD_INPUT(
             error,
             "the slices depend on each other, and a rank's part needs %s of memory and %s on the "
-            "GPU where it may use %s and %s; run %zu rank%s with that much each, and --split slab",
+            "GPU where it may use %s and %s; run %zu rank%s with that much each, and --split "
+            "%zux%zu",
             memory_size_text(plan->host_bytes).text, memory_size_text(plan->gpu_bytes).text,
             memory_size_text(machine->host_bytes).text, memory_size_text(machine->gpu_bytes).text,
-            slabs, slabs == 1 ? "" : "s");
+            ranks, ranks == 1 ? "" : "s", enough.slabs, enough.view_ranges);
     if (plan->gpu_bytes > machine->gpu_bytes)
-        return refuse(plan->gpu_bytes, machine->gpu_bytes, "GPU memory", "--gpu-memory", error);
+        return refuse(plan->gpu_bytes, machine->gpu_bytes, "GPU memory", "--gpu-memory", job,
+                      error);
     if (plan->host_bytes > machine->host_bytes)
-        return refuse(plan->host_bytes, machine->host_bytes, "memory", "--memory", error);
+        return refuse(plan->host_bytes, machine->host_bytes, "memory", "--memory", job, error);
     return true;
 }

@@ -168,6 +168,14 @@ def test_too_large_a_problem_names_the_ranks_that_would_do(tmp_path):
     refuse("info", *arguments, "--split=slab", ranks=ranks - 1)
 
 
+def test_a_problem_that_no_slabs_would_fit_names_a_grid():
+    arguments = ["info", "--detector=4096,4096", "--angles=0:360:4096", "--pixel=2mm"]
+    arguments += ["--source-axis=16384mm", "--source-detector=32768mm", "--algorithm=sirt"]
+    arguments += ["--gpu-memory=78G", "--memory=100G"]
+    advice = re.search(r"run (\d+) ranks.*--split (\w+)", refuse(*arguments, "--ranks=8"))
+    succeed(*arguments, "--ranks", advice[1], "--split", advice[2])
+
+
 @pytest.mark.parametrize(("ranks", "split"), [(1, "slab"), (2, "slab"), (2, "angle")])
 @pytest.mark.parametrize("algorithm", ["cgls", "tv"])
 def test_a_problem_larger_than_the_gpu_streams(tmp_path, algorithm, ranks, split):
