@@ -37,17 +37,17 @@ FORMULA void combine_at(const struct combine_map *map, size_t plane, size_t row,
 /* A sum of weights, in voxel lengths, that is taken for none. */
 #define NEGLIGIBLE_WEIGHT 1e-4F
 
-/* sums = 1 / (factor sums + offset), or 0 where that is negligible. */
+/* sums = 1 / max(factor sums + offset, least), or 0 where that sum is negligible. */
 struct invert_map {
     struct strided sums;
-    float factor, offset;
+    float factor, offset, least;
 };
 
 FORMULA void invert_at(const struct invert_map *map, size_t plane, size_t row, size_t column)
 {
     float *at = strided_at(map->sums, plane, row, column);
     const float sum = map->factor * *at + map->offset;
-    *at = sum > NEGLIGIBLE_WEIGHT ? 1 / sum : 0;
+    *at = sum > NEGLIGIBLE_WEIGHT ? 1 / (sum > map->least ? sum : map->least) : 0;
 }
 
 /* What a step may do to the volume. The arrays may be absent, and a mask is 0 or 1. */
@@ -77,8 +77,7 @@ FORMULA float constrain(const struct freedom *freedom, float old, float wanted, 
                  value_or(freedom->ceilings, INFINITY, plane, row, column));
 }
 
-/* x += relaxation weight change, or, if it multiplies, x *= weight change where there is a weight.
- */
+/* x += relaxation weight change or, if it multiplies, x *= 1 + weight change. */
 struct advance_map {
     struct strided x, change, weight;
     float relaxation;
@@ -91,13 +90,13 @@ FORMULA void advance_at(const struct advance_map *map, size_t plane, size_t row,
     float *x = strided_at(map->x, plane, row, column);
     const float weight = *strided_at(map->weight, plane, row, column);
     const float change = weight * *strided_at(map->change, plane, row, column);
-    const float wanted = !map->multiplies ? *x + map->relaxation * change
-                         : weight > 0     ? *x * change
-                                          : *x;
+    const float wanted =
+        map->multiplies ? *x * clamp(1 + change, 0, INFINITY) : *x + map->relaxation * change;
     *x = constrain(&map->freedom, *x, wanted, plane, row, column);
 }
 
-/* Replaces A x by EM's ratio s p / A x, with p clipped at 0, and notes s (p - A x). */
+/* Replaces A x by s (p / A x - 1), with p clipped at 0, and notes s (p - A x). Less 1, EM's ratio
+ * moves a voxel towards its full step as the weight grows. */
 struct ratio_map {
     struct strided projected, misfit, data, mask;
 };
@@ -109,7 +108,7 @@ FORMULA void ratio_at(const struct ratio_map *map, size_t plane, size_t row, siz
     const float data = *strided_at(map->data, plane, row, column), projected = *at;
     const float mask = value_or(map->mask, 1, plane, row, column);
     *strided_at(map->misfit, plane, row, column) = mask * (data - projected);
-    *at = data > 0 && projected * largest_ratio > data ? mask * data / projected : 0;
+    *at = mask * ((data > 0 && projected * largest_ratio > data ? data / projected : 0) - 1);
 }
 
 /* EM cannot move a zero: x = max(x, least) where any ray passes, and 0 elsewhere. */

@@ -51,8 +51,15 @@ def voxel_driven_back(orbit, shape):
     return np.hstack(blocks)
 
 
-def inverse(sums):
-    return np.divide(1, sums, out=np.zeros_like(sums), where=sums > 1e-4)
+def ray_density(orbit):
+    """Of a cone's rays on the axis."""
+    source, middle, u, v = orbit.vectors()[0].reshape(4, 3)
+    normal = np.cross(u, v)
+    return ((middle - source) @ normal / (source @ normal)) ** 2 / np.linalg.norm(normal)
+
+
+def inverse(sums, least):
+    return np.divide(1, np.maximum(sums, least), out=np.zeros_like(sums), where=sums > 1e-4)
 
 
 class Problem:
@@ -63,6 +70,8 @@ class Problem:
         self.m, self.s = np.ones(self.a.shape[1]), np.ones(self.a.shape[0])
         self.low, self.high = -np.inf, np.inf
         self.planar = orbit.beam != "cone"
+        self.least_row = 0 if self.planar else 0.05
+        self.least_column = self.least_row * ray_density(orbit)
 
     def misfit(self, x):
         return np.linalg.norm(self.s * (self.p - self.a @ x))
@@ -77,18 +86,19 @@ class Problem:
         mask = self.m if mask is None else mask
         for index in order:
             s = self.subset(index, len(order))
-            change = self.b @ (s * inverse(self.a @ mask) * (self.p - self.a @ x))
-            x = self.constrain(x, x + relaxation * inverse(self.b @ s) * change, mask)
+            change = self.b @ (s * inverse(self.a @ mask, self.least_row) * (self.p - self.a @ x))
+            weights = inverse(self.b @ s, self.least_column)
+            x = self.constrain(x, x + relaxation * weights * change, mask)
         return x
 
     def em(self, x, order=(0,)):
         for index in order:
             s, projected = self.subset(index, len(order)), self.a @ x
             ratio = np.divide(self.p, projected, out=0 * self.p, where=projected * self.p > 0)
-            weights = inverse(self.b @ s)
-            x = self.constrain(
-                x, np.where(weights > 0, x * weights * (self.b @ (s * ratio)), x), self.m
-            )
+            sums = self.b @ s
+            full_step = x * inverse(sums, 0) * (self.b @ (s * ratio))
+            share = sums * inverse(sums, self.least_column)
+            x = self.constrain(x, x + share * (full_step - x), self.m)
         return x
 
     def cgls(self, steps):

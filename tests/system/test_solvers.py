@@ -192,6 +192,25 @@ def test_splits(tmp_path, name, method):
         np.testing.assert_allclose(case.residuals, residuals, rtol=1e-4)
 
 
+@pytest.mark.parametrize("method", ["--algorithm=sart", "--algorithm=em --subsets=13"])
+@pytest.mark.parametrize(
+    "geometry",
+    [
+        "--angles=0:360:91 --tilt=30",
+        "--angles=0:720:121 --pixel=1mm --source-axis=450mm --source-detector=675mm --pitch=12mm",
+    ],
+)
+def test_voxels_at_a_shadows_edge_do_not_depend_on_the_split(tmp_path, geometry, method):
+    scan, path = tmp_path / "scan.h5", tmp_path / "volume.h5"
+    succeed("simulate", "-o", scan, "--detector=129,33", *geometry.split())
+    options = [*method.split(), "--iterations=2", "--center=64", "--precision=single"]
+    volumes = []
+    for ranks in (1, 2):
+        succeed("recon", scan, "-o", path, *options, "--split=slab", "--overwrite", ranks=ranks)
+        volumes.append(read_volume(path))
+    np.testing.assert_allclose(*volumes, rtol=0, atol=4e-4 * volumes[0].max())
+
+
 def test_sums_through_nccl(tmp_path):
     case, options = Case(tmp_path, "cone"), ["--iterations=5", *METHODS["sart"]]
     if "device:  CPU" in succeed(*case.arguments(*options)).stderr:

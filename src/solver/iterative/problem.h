@@ -17,6 +17,7 @@ struct problem {
     struct slab_place place;
     size_t skipped_slices; /* of the grid, before those that are solved */
     size_t scan_views;
+    float ray_density;           /* rays of a view through a voxel on the axis */
     const struct range *subsets; /* among this rank's views */
     size_t *order;               /* room for one pass's */
 

@@ -38,16 +38,21 @@ static struct vector column_weights(const struct problem *problem, size_t subset
     return vector_in(problem->own[COLUMN_WEIGHTS].at.values + before, extent);
 }
 
-static bool invert(const struct problem *problem, struct vector sums, struct error *error)
+/* Where rays cross slices, rounding at a shadow's edge depends on the split. Steps fade out there,
+ * or it would decide between a full step and none. `unit` is the sum for one voxel in one view. */
+static bool invert(const struct problem *problem, struct vector sums, float unit,
+                   struct error *error)
 {
-    return map_invert(problem->backend, &(struct invert_map){sums.at, 1, 0}, sums.extent, error);
+    const float fades_under = 0.05F;
+    const struct invert_map map = {sums.at, 1, 0, problem->planar ? 0 : fades_under * unit};
+    return map_invert(problem->backend, &map, sums.extent, error);
 }
 
 static bool weigh_subset(struct problem *problem, size_t subset, struct error *error)
 {
     const struct vector weights = column_weights(problem, subset);
     return problem_column_sums(problem, problem->subsets[subset], weights, error) &&
-           invert(problem, weights, error);
+           invert(problem, weights, problem->ray_density, error);
 }
 
 bool sweep_weigh_columns(struct problem *problem, struct error *error)
@@ -62,7 +67,7 @@ bool sweep_weigh_columns(struct problem *problem, struct error *error)
 bool sweep_weigh_rows(struct problem *problem, struct vector mask, struct error *error)
 {
     const struct vector weights = problem->own[ROW_WEIGHTS];
-    return problem_row_sums(problem, mask, weights, error) && invert(problem, weights, error);
+    return problem_row_sums(problem, mask, weights, error) && invert(problem, weights, 1, error);
 }
 
 static void choose_order(const struct recipe *recipe, size_t pass, size_t *order)

@@ -45,7 +45,8 @@ static bool choose_steps(struct problem *problem, struct error *error)
     const bool masked = problem->masks_volume || problem->masks_data;
     const struct vector lengths =
         vector_in(problem->residual.at.values, problem_weights_extent(problem, SPACE_DATA, masked));
-    const struct invert_map invert = {steps.at, DATA_STEP, GRADIENT_BOUND * gradient_step(problem)};
+    const struct invert_map invert = {steps.at, DATA_STEP, GRADIENT_BOUND * gradient_step(problem),
+                                      0};
     return problem_row_sums(problem, problem->mask, lengths, error) &&
            vector_combine(problem->backend, lengths, 1, lengths, 0, NO_VECTOR, problem->data_mask,
                           error) &&

@@ -129,6 +129,13 @@ static bool create_numbers(struct workspace *workspace, size_t slices, struct er
            (problem->gains = backend_alloc(problem->backend, GAINS * slices, sizeof(float), error));
 }
 
+static float ray_density(const struct xray_setup *setup)
+{
+    const struct view *view = setup->geometry->views;
+    const double shadow = setup->grid.voxel * geometry_magnification(setup->geometry, 0);
+    return (float)(shadow * shadow / vec3_length(vec3_cross(view->column_step, view->row_step)));
+}
+
 bool workspace_create(struct workspace *workspace, const struct iterative_request *request,
                       struct backend *backend, const struct team *team,
                       const struct partition *partition, struct range frames, struct error *error)
@@ -142,7 +149,8 @@ bool workspace_create(struct workspace *workspace, const struct iterative_reques
                     .roomy = partition->roomy,
                     .coupled = team_is_coupled(team),
                     .has_start = request->start || request->arrays[ARRAY_START].read,
-                    .scan_views = request->setup.geometry->view_count},
+                    .scan_views = request->setup.geometry->view_count,
+                    .ray_density = ray_density(&request->setup)},
         .frames = frames,
         .kind = partition->streaming ? MEMORY_STAGING : MEMORY_DEVICE,
     };
