@@ -54,6 +54,22 @@ void describe_scan(line_printer *print, const struct job *job)
         print("pixel:   unknown, so attenuation is per pixel; --pixel gives 1/mm");
 }
 
+static void describe_overhang(line_printer *print, const struct job *job)
+{
+    const struct orbit_fit *fit = &job->trajectory.orbit;
+    const size_t sides = job_iterates(job) ? 0 : survey_unmeasured_sides(job);
+    if (sides)
+        print("warning: the sample seems to reach past %s of the detector, so values may be off by "
+              "tens of percent; --algorithm cgls comes closer, or give --air if that is air under "
+              "a poor flat",
+              sides == 1 ? "one side" : "both sides");
+    else if (!job->trajectory.offset_detector && trajectory_radius(&job->trajectory) > 0 &&
+             3 * fit->near_edge < 2 * fit->far_edge)
+        print("warning: the axis is far off the middle of less than a full turn; only a sample "
+              "within %.0f columns of it comes out right",
+              fmax(fit->near_edge, 0));
+}
+
 static void describe_geometry(line_printer *print, const struct job *job)
 {
     const struct acquisition *acquisition = &job->acquisition;
@@ -62,12 +78,8 @@ static void describe_geometry(line_printer *print, const struct job *job)
     if (job->trajectory.wedge > 0 && job->task == TASK_RECONSTRUCT)
         print("warning: a wedge of %.3g degrees is missing, which smears edges along those rays",
               job->trajectory.wedge);
-    const struct orbit_fit *fit = &job->trajectory.orbit;
-    if (job->task == TASK_RECONSTRUCT && !job->trajectory.offset_detector &&
-        trajectory_radius(&job->trajectory) > 0 && 3 * fit->near_edge < 2 * fit->far_edge)
-        print("warning: the axis is far off the middle of less than a full turn; only a sample "
-              "within %.0f columns of it comes out right",
-              fmax(fit->near_edge, 0));
+    if (job->task == TASK_RECONSTRUCT)
+        describe_overhang(print, job);
     if (acquisition->vectors)
         return;
     double lowest = INFINITY, highest = -INFINITY;

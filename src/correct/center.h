@@ -3,6 +3,8 @@
 
 #include "geometry/geometry.h"
 
+static const double UNEVEN_BEAM = 0.02; /* the attenuation that flats may leave, as a deviation */
+
 struct index_list {
     const size_t *items; /* ascending */
     size_t count;

@@ -16,8 +16,7 @@ enum { BINS = 8 }; /* of a sketch */
 static const double SAME_SHAPE = 0.025;
 static const double SAME_MOTION = 0.1, SIMILAR_MOTION = 0.25;
 
-static const double NOISE_MARGIN = 3;   /* times the difference that noise is expected to make */
-static const double UNEVEN_BEAM = 0.02; /* the attenuation that flats may leave, as a deviation */
+static const double NOISE_MARGIN = 3; /* times the difference that noise is expected to make */
 
 /* Of the power of the views. If the columns that the sides share hold less, both witnesses must
  * speak. */

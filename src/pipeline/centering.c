@@ -9,7 +9,7 @@ static bool search(const struct job *job, const struct machine *machine, double 
                    struct error *error)
 {
     const struct orbit *orbit = &job->acquisition.orbit;
-    struct probe probe = {job, machine};
+    struct probe probe = {.job = job, .machine = machine};
     const struct center_source source = center_source_of(orbit, probe_read, &probe);
     if (!center_find_in_orbit(&source, orbit, machine->threads, center, error))
         return false;

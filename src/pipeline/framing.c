@@ -8,6 +8,10 @@ static const double MAX_VOXEL_RATIO = 1000;
 /* A near edge under this share of the far one is meant for a full turn. */
 static const double LEAST_NEAR_EDGE = 0.25;
 
+/* Edges that differ by less than this share of the far one, or by fewer columns, are as far from
+ * the axis as each other. */
+static const double EVEN_SHARE = 0.02, EVEN_COLUMNS = 4;
+
 bool framing_face_volume(struct job *job, struct error *error)
 {
     struct settings settings = *job->settings;
@@ -48,23 +52,19 @@ static bool place_detector(struct job *job, struct error *error)
     return trajectory_analyze(&job->trajectory, geometry, error);
 }
 
-/* Filtering spreads what one side lacks over the whole slice; a solver confines it. If the sample
- * seems to pass the far edge too, no turn would measure it, or else it is air under a poor flat.
- * `try` must show wrong centres too. */
+/* `try` must show wrong centres too. */
 static bool check_near_edge(const struct job *job, struct error *error)
 {
-    if (!job->trajectory.one_sided || job->settings->volume.no_circle || job->one_slice)
-        return true;
     const struct orbit_fit *orbit = &job->trajectory.orbit;
-    const bool can_be_solved = orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge;
-    return (can_be_solved && (job_iterates(job) || job->overhang.sides[!survey_near_side(job)])) ||
+    return !job->trajectory.one_sided || !job->overhang.certain[survey_near_side(job)] ||
+           orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge ||
+           job->settings->volume.no_circle || job->one_slice ||
            BAD_INPUT(
                error,
                "the axis is %.0f columns from the detector's edge and the sample reaches past "
-               "it, which needs a full turn, but this is a %s; check --angles and --center, %sor "
-               "give --no-circle to accept wrong values, most of all further from the axis",
-               fmax(orbit->near_edge, 0) * (double)job->bin, trajectory_name(&job->trajectory),
-               can_be_solved ? "take --algorithm cgls, which makes up for much of it, " : "");
+               "it, which needs a full turn, but this is a %s; check --angles and --center, or "
+               "give --air if that edge shows only air, or --no-circle to accept wrong values",
+               fmax(orbit->near_edge, 0) * (double)job->bin, trajectory_name(&job->trajectory));
 }
 
 static bool check_voxel(const struct job *job, double voxel, struct error *error)
@@ -132,18 +132,43 @@ static bool choose_box(struct job *job, struct error *error)
     return true;
 }
 
+/* An upright full turn whose axis is a little off the middle. */
+static bool may_mend_near_edge(const struct trajectory *trajectory)
+{
+    const struct orbit_fit *orbit = &trajectory->orbit;
+    return trajectory->type == SCAN_CIRCULAR && trajectory->range == 360 &&
+           trajectory_radius(trajectory) > 0 && !trajectory->offset_detector &&
+           orbit->far_edge - orbit->near_edge > fmax(EVEN_SHARE * orbit->far_edge, EVEN_COLUMNS);
+}
+
+/* Such a turn has measured a sample that passes its near edge alone, and needs only an offset
+ * detector's weights. This comes after the grid, which so stays the same as a solver's. */
+static bool settle_analytic_edges(struct job *job, const struct comm *comm,
+                                  const struct machine *machine, struct error *error)
+{
+    const bool may_mend = may_mend_near_edge(&job->trajectory);
+    if (job->one_slice && !may_mend) /* `try` reports no overhang */
+        return true;
+    if (!survey_overhang(job, comm, machine, true, error))
+        return false;
+    const size_t near = survey_near_side(job);
+    const bool mends = may_mend && job->overhang.certain[near] && !job->overhang.certain[!near];
+    return comm_agree(comm, !mends || trajectory_allow_overhang(&job->trajectory, error), error);
+}
+
 bool framing_settle(struct job *job, const struct comm *comm, const struct machine *machine,
                     struct error *error)
 {
     if (!comm_agree(comm, place_detector(job, error), error))
         return false;
     const bool lopsided = job->task == TASK_RECONSTRUCT && trajectory_is_lopsided(&job->trajectory);
-    if (lopsided && !survey_overhang(job, comm, machine, error))
+    if (lopsided && !survey_overhang(job, comm, machine, false, error))
         return false;
-    const bool overhangs = lopsided && job->overhang.sides[survey_near_side(job)];
+    const bool overhangs = lopsided && job->overhang.likely[survey_near_side(job)];
     const bool ok = (!overhangs || trajectory_allow_overhang(&job->trajectory, error)) &&
                     check_near_edge(job, error) && choose_grid(job, error) &&
                     choose_box(job, error) &&
                     geometry_check_volume(&job->geometry, &job->grid, &job->box, error);
-    return comm_agree(comm, ok, error);
+    return comm_agree(comm, ok, error) && (job->task != TASK_RECONSTRUCT || job_iterates(job) ||
+                                           settle_analytic_edges(job, comm, machine, error));
 }

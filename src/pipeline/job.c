@@ -115,6 +115,9 @@ bool job_vary(struct job *job, const struct settings *settings, struct error *er
                          .row_bin = job->row_bin,
                          .overhang = job->overhang,
                          .one_slice = true};
+    const size_t *air = job->settings->corrections.air;
+    if (air[0] != settings->corrections.air[0] || air[1] != settings->corrections.air[1])
+        varied.overhang = (struct overhang){0};
     memcpy(varied.arrays, job->arrays, sizeof varied.arrays);
     *job = varied;
     return acquire(job, error);

@@ -7,7 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_REFERENCE_FRAMES = 12 }; /* of the flats, and of the darks */
+enum {
+    MOST_REFERENCE_FRAMES = 12,
+    BRIEF_REFERENCE_FRAMES = 2
+}; /* of the flats, and of the darks */
 
 /* Picks scattered rows of scattered frames. Indices that share a grain form a group, and each pair
  * of groups is read as one box. */
@@ -121,7 +124,7 @@ struct index_list probe_spread(size_t count, size_t most, size_t *indices)
 static bool attenuate(const struct probe *probe, const struct raw_block *block, float *result,
                       struct error *error)
 {
-    const struct backend_request request = {.threads = probe->machine->threads};
+    const struct backend_request request = {.threads = probe->brief ? 1 : probe->machine->threads};
     struct backend *cpu = cpu_backend_create(&request, error);
     if (!cpu)
         return false;
@@ -141,12 +144,11 @@ bool probe_read(void *context, struct index_list views, struct index_list rows, 
 {
     const struct probe *probe = context;
     size_t flats[MOST_REFERENCE_FRAMES], darks[MOST_REFERENCE_FRAMES];
+    const size_t most = probe->brief ? BRIEF_REFERENCE_FRAMES : MOST_REFERENCE_FRAMES;
     const struct index_list frames[STACK_ROLES] = {
         [STACK_PROJECTIONS] = views,
-        [STACK_FLATS] = probe_spread(job_stack_shape(probe->job, STACK_FLATS).frames,
-                                     MOST_REFERENCE_FRAMES, flats),
-        [STACK_DARKS] = probe_spread(job_stack_shape(probe->job, STACK_DARKS).frames,
-                                     MOST_REFERENCE_FRAMES, darks),
+        [STACK_FLATS] = probe_spread(job_stack_shape(probe->job, STACK_FLATS).frames, most, flats),
+        [STACK_DARKS] = probe_spread(job_stack_shape(probe->job, STACK_DARKS).frames, most, darks),
     };
     void *samples[STACK_ROLES] = {NULL};
     bool ok = true;

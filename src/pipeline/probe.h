@@ -8,6 +8,7 @@
 struct probe {
     const struct job *job;
     const struct machine *machine;
+    bool brief; /* two flats and two darks will do, and one thread to apply them */
 };
 
 /* Takes a struct probe, and fills result[view][row][column] of the unbinned detector. */

@@ -9,6 +9,10 @@
 
 enum { VIEWS = 12, INNER_ROWS = 16, EDGE_COLUMNS = 4, STRIPS = 64 };
 
+/* A brief look has an odd number of views, so that none in a full turn mirrors another, and takes
+ * the noise from few values, as sorting all would cost more than reading them. */
+enum { BRIEF_VIEWS = 7, BRIEF_BENDS = 2048 };
+
 /* An edge holds the sample if it has this share of the mean attenuation, well above the noise. */
 static const double EDGE_SHARE = 0.15, EDGE_SIGMAS = 5;
 
@@ -25,18 +29,20 @@ struct sample {
     float values[]; /* [view][row][column] */
 };
 
-static bool measure_noise(struct sample *sample, struct error *error)
+static bool measure_noise(struct sample *sample, bool brief, struct error *error)
 {
-    const size_t lines = sample->views * sample->rows, triples = sample->columns / 3;
-    float *bends = memory_alloc(lines * triples, sizeof *bends, error);
+    const size_t triples = sample->columns / 3, all = sample->views * sample->rows * triples;
+    const size_t count = brief ? size_min(all, BRIEF_BENDS) : all;
+    float *bends = memory_alloc(count, sizeof *bends, error);
     if (!bends)
         return false;
-    for (size_t i = 0; i < lines * triples; i++) {
-        const float *at = sample->values + i / triples * sample->columns + i % triples * 3;
+    for (size_t i = 0; i < count; i++) {
+        const size_t pick = i * all / count;
+        const float *at = sample->values + pick / triples * sample->columns + pick % triples * 3;
         bends[i] = fabsf(at[0] - 2 * at[1] + at[2]);
     }
-    order_floats(bends, lines * triples);
-    sample->noise = bends[lines * triples / 2] / SECOND_DIFFERENCE_MEDIAN;
+    order_floats(bends, count);
+    sample->noise = bends[count / 2] / SECOND_DIFFERENCE_MEDIAN;
     free(bends);
     return true;
 }
@@ -51,13 +57,22 @@ static double patch_mean(const struct sample *sample, size_t view, struct range 
     return sum / (double)(range_length(rows) * range_length(columns));
 }
 
+static double view_mean(const struct sample *sample, size_t view)
+{
+    return patch_mean(sample, view, (struct range){0, sample->rows},
+                      (struct range){0, sample->columns});
+}
+
+static double noise_bound(const struct sample *sample, struct range rows, struct range columns)
+{
+    return EDGE_SIGMAS * sample->noise / sqrt((double)(range_length(rows) * range_length(columns)));
+}
+
 static bool holds_sample(const struct sample *sample, size_t view, struct range rows,
                          struct range columns)
 {
-    const double mean = patch_mean(sample, view, (struct range){0, sample->rows},
-                                   (struct range){0, sample->columns});
-    const double sigma = sample->noise / sqrt((double)(range_length(rows) * range_length(columns)));
-    return patch_mean(sample, view, rows, columns) > fmax(EDGE_SHARE * mean, EDGE_SIGMAS * sigma);
+    return patch_mean(sample, view, rows, columns) >
+           fmax(EDGE_SHARE * view_mean(sample, view), noise_bound(sample, rows, columns));
 }
 
 /* As if the sample were an even cylinder, whose chords at the edge and at the axis tell its width.
@@ -68,16 +83,29 @@ static double width_from(double at_edge, double at_axis)
     return fmin(1 / sqrt(1 - ratio * ratio), GREATEST_WIDTH);
 }
 
+static struct range end_of(size_t count, size_t side, size_t length)
+{
+    return side ? (struct range){count - length, count} : (struct range){0, length};
+}
+
 static struct range edge_columns(const struct sample *sample, size_t side)
 {
-    const size_t edge = size_min(EDGE_COLUMNS, size_divide_up(sample->columns, STRIPS));
-    return side ? (struct range){sample->columns - edge, sample->columns} : (struct range){0, edge};
+    return end_of(sample->columns, side,
+                  size_min(EDGE_COLUMNS, size_divide_up(sample->columns, STRIPS)));
+}
+
+/* Then its sides are its first and last rows. */
+static bool lies_on_its_side(const struct job *job)
+{
+    const struct vec3 step = job->geometry.views[0].column_step;
+    return fabs(step.z) > hypot(step.x, step.y);
 }
 
 size_t survey_near_side(const struct job *job)
 {
-    return 2 * geometry_locate(&job->geometry, 0, (struct vec3){0, 0, 0}).column >
-           (double)job->geometry.columns;
+    const struct detector_point axis = geometry_locate(&job->geometry, 0, (struct vec3){0, 0, 0});
+    return lies_on_its_side(job) ? (2 * axis.row > (double)job->geometry.rows) != job->flip_rows
+                                 : 2 * axis.column > (double)job->geometry.columns;
 }
 
 static void judge_edges(struct survey *survey, const struct sample *sample, const struct job *job)
@@ -143,30 +171,32 @@ static bool shows_beyond_grid(const struct sample *sample, const struct job *job
     return false;
 }
 
-static bool take_sample(struct job *job, const struct machine *machine, struct error *error)
+static bool take_sample(struct job *job, const struct machine *machine, bool brief,
+                        struct error *error)
 {
     const size_t most_values = (size_t)VIEWS * INNER_ROWS * job->shape.columns;
     struct sample *sample = job->sample =
         memory_alloc(1, sizeof *sample + most_values * sizeof *sample->values, error);
     if (!sample)
         return false;
-    const struct index_list views = probe_spread(job->shape.frames, VIEWS, sample->view_numbers);
+    const struct index_list views =
+        probe_spread(job->shape.frames, brief ? BRIEF_VIEWS : VIEWS, sample->view_numbers);
     const struct index_list rows = probe_spread(job->shape.rows, INNER_ROWS, sample->row_numbers);
     sample->row_numbers[0] = 0;
     sample->row_numbers[rows.count - 1] = job->shape.rows - 1;
     sample->views = views.count;
     sample->rows = rows.count;
     sample->columns = job->shape.columns;
-    return probe_read(&(struct probe){job, machine}, views, rows, sample->values, error) &&
-           measure_noise(sample, error);
+    return probe_read(&(struct probe){job, machine, brief}, views, rows, sample->values, error) &&
+           measure_noise(sample, brief, error);
 }
 
 /* Collective. Afterwards rank 0 has the sample. */
 static bool need_sample(struct job *job, const struct comm *comm, const struct machine *machine,
-                        struct error *error)
+                        bool brief, struct error *error)
 {
-    return comm_agree(comm, comm->rank > 0 || job->sample || take_sample(job, machine, error),
-                      error);
+    return comm_agree(
+        comm, comm->rank > 0 || job->sample || take_sample(job, machine, brief, error), error);
 }
 
 static struct survey judge(const struct sample *sample, const struct job *job)
@@ -181,7 +211,7 @@ static struct survey judge(const struct sample *sample, const struct job *job)
 bool survey_scan(struct job *job, const struct comm *comm, const struct machine *machine,
                  struct error *error)
 {
-    if (!need_sample(job, comm, machine, error))
+    if (!need_sample(job, comm, machine, false, error))
         return false;
     if (job->sample)
         job->survey = judge(job->sample, job);
@@ -189,20 +219,55 @@ bool survey_scan(struct job *job, const struct comm *comm, const struct machine 
     return true;
 }
 
+/* What --air will subtract, if it names one side alone. */
+static double air_level(const struct sample *sample, size_t view, const size_t air[2])
+{
+    const size_t side = air[1] > 0, columns = size_min(air[side], sample->columns);
+    return columns ? patch_mean(sample, view, (struct range){0, sample->rows},
+                                end_of(sample->columns, side, columns))
+                   : 0;
+}
+
+static void judge_side(struct overhang *overhang, const struct job *job, size_t side)
+{
+    const struct sample *sample = job->sample;
+    const size_t *air = job->settings->corrections.air;
+    struct range rows = {0, sample->rows}, columns = {0, sample->columns};
+    if (lies_on_its_side(job))
+        rows = end_of(sample->rows, side, 1);
+    else if (air[side])
+        return;
+    else
+        columns = edge_columns(sample, side);
+    const double noise = noise_bound(sample, rows, columns);
+    for (size_t view = 0; view < sample->views; view++) {
+        const double level = air_level(sample, view, air);
+        const double edge = patch_mean(sample, view, rows, columns) - level;
+        if (edge > fmax(EDGE_SHARE * (view_mean(sample, view) - level), noise)) {
+            overhang->likely[side] = true;
+            overhang->certain[side] |= edge > UNEVEN_BEAM + noise;
+        }
+    }
+}
+
 bool survey_overhang(struct job *job, const struct comm *comm, const struct machine *machine,
-                     struct error *error)
+                     bool brief, struct error *error)
 {
     struct overhang *overhang = &job->overhang;
     if (overhang->known)
         return true;
-    if (!need_sample(job, comm, machine, error))
+    if (!need_sample(job, comm, machine, brief, error))
         return false;
-    const struct sample *sample = job->sample;
-    for (size_t view = 0; sample && view < sample->views; view++)
-        for (size_t side = 0; side < LENGTH_OF(overhang->sides); side++)
-            overhang->sides[side] |= holds_sample(sample, view, (struct range){0, sample->rows},
-                                                  edge_columns(sample, side));
+    for (size_t side = 0; job->sample && side < LENGTH_OF(overhang->likely); side++)
+        judge_side(overhang, job, side);
     overhang->known = true;
     comm_broadcast(comm, overhang, sizeof *overhang);
     return true;
+}
+
+size_t survey_unmeasured_sides(const struct job *job)
+{
+    const bool *certain = job->overhang.certain;
+    const size_t near = survey_near_side(job);
+    return (size_t)certain[!near] + (certain[near] && !job->trajectory.offset_detector);
 }

@@ -20,12 +20,19 @@ bool survey_scan(struct job *job, const struct comm *comm, const struct machine 
 
 /* Which of the detector's sides the sample reaches past, whatever the centre. */
 struct overhang {
-    bool known, sides[2];
+    bool known;
+    bool likely[2];  /* it may also be air under an uneven beam */
+    bool certain[2]; /* it is more than that */
 };
 
-/* Likewise its overhang, unless it is known already. Needs no grid. */
+/* Likewise its overhang, unless it is known already. Needs no grid. A brief look, which any
+ * analytic run can afford, reads about a third as many frames. */
 bool survey_overhang(struct job *job, const struct comm *comm, const struct machine *machine,
-                     struct error *error);
+                     bool brief, struct error *error);
+
+/* How many sides the sample is certain to reach past, without the near one of an offset detector.
+ */
+size_t survey_unmeasured_sides(const struct job *job);
 
 /* The side that is nearer to the axis. */
 size_t survey_near_side(const struct job *job);

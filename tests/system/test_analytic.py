@@ -16,6 +16,7 @@ FAN = Orbit(FULL_TURN, 48, 20, "fan", center=23.8, **SOURCE)
 CONE = replace(FAN, beam="cone")
 HELIX = replace(CONE, degrees=np.arange(0, 1080, 5.0), rows=14, pitch=7)
 SHAPES = phantom(19)
+ONE_SIDE, BOTH_SIDES = "seems to reach past one side", "seems to reach past both sides"
 
 NOISE = np.random.default_rng(3).uniform(-1, 1, (1000, 3))
 UNEVEN = np.linspace(0, 1, 110) ** 1.3 + NOISE[:110, 0] / 400
@@ -124,10 +125,9 @@ def test_an_offset_axis_on_a_part_of_a_turn(tmp_path, orbit):
 
     rod = np.array([[0, 0, 0, 17, 16, 100, 0, 0.02]])
     scan = arguments(tmp_path, orbit, rod)
-    assert "--algorithm cgls" in refusal(*scan)
+    assert ONE_SIDE in report(*scan)
     solved = reconstruct(*scan, "--algorithm=cgls", "--slices=10:11", ranks=2)[0]
     assert solved[radii < 12].mean() == pytest.approx(0.02, rel=0.06)
-    reconstruct(*scan, "--no-circle")
 
     # This bead lies outside the circle that the near edge sweeps, but keeps away from that edge.
     bead = np.array([[4, -17, 0, 4, 4, 100, 0, 0.02]])
@@ -137,6 +137,58 @@ def test_an_offset_axis_on_a_part_of_a_turn(tmp_path, orbit):
     scan = arguments(tmp_path, replace(orbit, center=41))
     assert "needs a full turn" in refusal(*scan, "--algorithm=cgls")
     reconstruct(*scan, "--no-circle")
+
+
+def rod_of(radius):
+    return np.array([[0, 0, 0, radius, radius, 1000, 0, 0.02]])
+
+
+@pytest.mark.parametrize(
+    ("orbit", "radius", "expected"),
+    [
+        (PARALLEL, 21, None),
+        (PARALLEL, 30, BOTH_SIDES),
+        (replace(PARALLEL, center=19.5), 23, ONE_SIDE),
+        (replace(PARALLEL, center=30), 23, ONE_SIDE),
+        (ORBITS["parallel on its side"], 21, None),
+        (ORBITS["parallel on its side"], 30, BOTH_SIDES),
+        (ORBITS["fan offset"], 20, None),
+        (ORBITS["fan offset"], 30, ONE_SIDE),
+        (HELIX, 30, BOTH_SIDES),
+    ],
+)
+def test_a_sample_past_the_detector_is_reported(tmp_path, orbit, radius, expected):
+    scan = arguments(tmp_path, orbit, rod_of(radius))
+    for log in report(*scan), succeed("recon", *scan, "-o", tmp_path / "volume.h5").stderr:
+        lines = [line for line in log.splitlines() if line.startswith("warning: the")]
+        assert [expected in line and "cgls" in line for line in lines] == [True] * bool(expected)
+
+
+@pytest.mark.parametrize(
+    "orbit", [replace(PARALLEL, degrees=FULL_TURN, center=19.5), replace(CONE, center=27.5)]
+)
+def test_a_full_turn_makes_up_for_an_axis_a_little_off_the_middle(tmp_path, orbit):
+    scan = arguments(tmp_path, orbit, rod_of(23))
+    assert "seems to reach past" not in report(*scan)
+    volume = reconstruct(*scan, ranks=2)
+    assert volume.shape[1:] == (48, 48)
+    assert body_values(volume, rod_of(23)).mean() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("center", [23.8, 8])
+def test_an_uneven_beam_is_not_taken_for_the_sample(tmp_path, center):
+    orbit = replace(PARALLEL, center=center)
+
+    def scan(air):
+        frames = orbit.project(rod_of(3)) + air
+        path = write_scan(tmp_path / "scan.h5", frames.astype("f4"), orbit.degrees)
+        return [path, *orbit.options()]
+
+    assert "seems to reach past" not in report(*scan(np.linspace(0.015, -0.015, 48)))
+    assert "seems to reach past" not in report(*scan(np.linspace(0.1, -0.1, 48)), "--air=3")
+    dim = scan(0.1)
+    assert BOTH_SIDES in report(*dim, "--no-circle")
+    assert "seems to reach past" not in report(*dim, "--air=0,3")
 
 
 def test_an_offset_detector_may_lack_a_few_views(tmp_path):
