@@ -16,8 +16,7 @@ static const double SWITCH_BELOW = 0.8, WORTHWHILE_SECONDS = 0.05;
 /* If twice the slabs still need this share of the memory, their shadows are what takes it. */
 static const double HOPELESS_ABOVE = 0.95;
 
-/* In the search for a grid that a refusal can name, which must be quick. */
-enum { MOST_RANKS_TRIED = 4096, MOST_VIEW_RANGES_TRIED = 32 };
+enum { MOST_RANKS_ADVISED = 4096 }; /* the search for more would slow a refusal */
 
 struct range plan_file_rows(const struct plan *plan, const struct job *job)
 {
@@ -194,31 +193,27 @@ static size_t fewest_slabs(const struct job *job, const struct machine *machine)
     return enough;
 }
 
-/* No slabs if no grid of so many ranks fits. */
-static struct rank_grid grid_that_fits(const struct job *job, const struct machine *machine,
-                                       size_t ranks)
+/* In a wide cone even the thinnest slab's shadow may not fit. Then the slabs or the ranges of views
+ * double, whichever saves more. No slabs if nothing would do. */
+static struct rank_grid grid_that_fits(const struct job *job, const struct machine *machine)
 {
-    for (size_t view_ranges = 2; view_ranges <= size_min(ranks, MOST_VIEW_RANGES_TRIED);
-         view_ranges *= 2) {
-        const struct rank_grid grid = grid_of(job, ranks / view_ranges, view_ranges);
-        const struct plan estimate = fit_estimate(job, machine, grid);
-        if (fit_is_within(&estimate, machine) && fits_on(job, machine, grid))
+    struct rank_grid grid = {fewest_slabs(job, machine), 1};
+    if (grid.slabs)
+        return grid;
+    grid.slabs = 1;
+    for (double need = INFINITY;;) {
+        const struct plan thinner =
+            fit_estimate(job, machine, grid_of(job, 2 * grid.slabs, grid.view_ranges));
+        const struct plan fewer =
+            fit_estimate(job, machine, grid_of(job, grid.slabs, 2 * grid.view_ranges));
+        const struct plan *best = need_of(&thinner) < need_of(&fewer) ? &thinner : &fewer;
+        grid = best->cuts.ranks;
+        if (fit_is_within(best, machine) && fits_on(job, machine, grid))
             return grid;
-    }
-    return (struct rank_grid){0, 0};
-}
-
-/* In a wide cone even the thinnest slab's shadow may not fit, so the views are divided too. */
-static struct rank_grid smallest_grid(const struct job *job, const struct machine *machine)
-{
-    struct rank_grid smallest = {fewest_slabs(job, machine), 1};
-    if (smallest.slabs)
-        return smallest;
-    for (size_t ranks = MOST_RANKS_TRIED;; ranks /= 2) {
-        const struct rank_grid grid = grid_that_fits(job, machine, ranks);
-        if (!grid.slabs)
-            return smallest;
-        smallest = grid;
+        if ((double)need_of(best) > HOPELESS_ABOVE * need ||
+            grid.slabs * grid.view_ranges > MOST_RANKS_ADVISED / 2)
+            return (struct rank_grid){0, 0};
+        need = (double)need_of(best);
     }
 }
 
@@ -231,7 +226,7 @@ bool plan_make(struct plan *plan, const struct job *job, const struct machine *m
                          split.view_ranges, split.slabs * split.view_ranges, machine->ranks);
     *plan = fit_plan(job, machine, choose_grid(job, machine));
     const struct rank_grid enough = job->method->coupled && !fit_is_within(plan, machine)
-                                        ? smallest_grid(job, machine)
+                                        ? grid_that_fits(job, machine)
                                         : (struct rank_grid){0, 0};
     const size_t ranks = enough.slabs * enough.view_ranges;
     if (ranks)
