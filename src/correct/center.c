@@ -5,7 +5,6 @@
 #include "correct/upright.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MIN_COLUMNS = 16, MAX_PASSES = 4 };
@@ -71,6 +70,9 @@ static bool estimate(struct excerpt *excerpt, double first_column, size_t thread
     struct center_fit fit;
     if (!fit_best(excerpt, threads, &fit, error))
         return false;
+    if (!isnan(fit.center) && defects_restore_mirrored(excerpt, fit.center) &&
+        !fit_best(excerpt, threads, &fit, error))
+        return false;
     if (isnan(fit.center))
         return BAD_INPUT(error,
                          "opposite views do not clearly mirror each other about any one "
@@ -105,7 +107,7 @@ bool center_find(const struct center_source *source, size_t threads, double *cen
         (plan(&excerpt.seams, source, error) || refuse(error)) &&
         excerpt_read(&excerpt, source, threads, error) &&
         (estimate(&excerpt, source->first_column, threads, center, error) || refuse(error));
-    free(excerpt.values);
+    excerpt_destroy(&excerpt);
     return ok;
 }
 

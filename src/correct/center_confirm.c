@@ -17,6 +17,7 @@ static const double SAME_SHAPE = 0.025;
 static const double SAME_MOTION = 0.1, SIMILAR_MOTION = 0.25;
 
 static const double NOISE_MARGIN = 3; /* times the difference that noise is expected to make */
+static const double SAME_RISE = 0.05; /* in attenuation */
 
 /* Of the power of the views. If the columns that the sides share hold less, both witnesses must
  * speak. */
@@ -37,7 +38,9 @@ struct sketch {
 /* Over all rows and seams. */
 struct tally {
     double difference, power, noise;
-    double whole_power; /* across the detector */
+    double moment, inertia; /* sums of place times difference, and of place squared */
+    double rises[SIDES];    /* from the first column to the last */
+    double whole_power;     /* across the detector */
 };
 
 /* From second differences, so stripes and fine texture count too. */
@@ -89,13 +92,19 @@ static struct tally compare_sides(const struct hearing *hearing, const struct bl
                 excerpt_blend(excerpt, blend, row, seam, side, hearing->line);
                 sides[side] = sketch_about(hearing->line, columns, hearing->center);
                 tally.power += sides[side].power;
+                tally.rises[side] += hearing->line[columns - 1] - hearing->line[0];
                 tally.noise += sides[side].noise;
                 tally.whole_power +=
                     sketch_about(hearing->line, columns, (double)(columns - 1) / 2).power;
             }
             const double *front = sides[SIDE_FRONT].bins, *back = sides[SIDE_BACK].bins;
-            for (size_t bin = 0; bin < BINS; bin++)
-                tally.difference += width * pow(front[bin] - back[BINS - 1 - bin], 2);
+            for (size_t bin = 0; bin < BINS; bin++) {
+                const double difference = front[bin] - back[BINS - 1 - bin];
+                const double place = width * ((double)bin - (BINS - 1) / 2.0);
+                tally.difference += width * difference * difference;
+                tally.moment += width * difference * place;
+                tally.inertia += width * place * place;
+            }
         }
     return tally;
 }
@@ -113,6 +122,18 @@ static double motion_mismatch(const struct hearing *hearing)
     return least;
 }
 
+/* A beam that slopes across the detector slopes the other way in the mirror. It differs from a wide
+ * sample in that the views of both sides rise alike from end to end. */
+static double difference_in_level_beam(const struct excerpt *excerpt, struct tally shape)
+{
+    const double lines = (double)(excerpt->seams.count * excerpt->rows);
+    const double front = shape.rises[SIDE_FRONT] / lines, back = shape.rises[SIDE_BACK] / lines;
+    if (fabs(front - back) > SAME_RISE * excerpt->scale)
+        return shape.difference;
+    const double slope = (front + back) / (double)excerpt->columns;
+    return shape.difference - fmax(slope * (2 * shape.moment - slope * shape.inertia), 0);
+}
+
 static bool is_confirmed(const struct hearing *hearing)
 {
     const struct excerpt *excerpt = hearing->excerpt;
@@ -121,10 +142,11 @@ static bool is_confirmed(const struct hearing *hearing)
     const struct tally shape = compare_sides(hearing, &blend);
     const double pixels = (double)(excerpt->seams.count * excerpt->rows * excerpt->columns);
     const double slack = NOISE_MARGIN * shape.noise + pixels * pow(UNEVEN_BEAM * excerpt->scale, 2);
-    const bool same = shape.difference <= SAME_SHAPE * shape.power + slack;
+    const double allowed = SAME_SHAPE * shape.power + slack;
     if (shape.power + slack < LEAST_SHARE * shape.whole_power)
-        return same && motion_mismatch(hearing) <= SIMILAR_MOTION;
-    return same || motion_mismatch(hearing) <= SAME_MOTION;
+        return shape.difference <= allowed && motion_mismatch(hearing) <= SIMILAR_MOTION;
+    return difference_in_level_beam(excerpt, shape) <= allowed ||
+           motion_mismatch(hearing) <= SAME_MOTION;
 }
 
 bool center_confirm(const struct excerpt *excerpt, double center, bool *confirmed,

@@ -2,7 +2,6 @@
 #include "correct/center_stages.h"
 
 #include "base/memory.h"
-#include "base/order.h"
 #include "base/sizes.h"
 #include "base/workers.h"
 
@@ -13,25 +12,12 @@
 
 static const size_t READ_BYTES = 20 * MIB; /* for one call of the source */
 enum { SURVEY_BINS = 128 };                /* across a row */
-static const float SPIKE_HEIGHT = 8;       /* in mean differences between neighbouring pixels */
-static const float STRIPE_HEIGHT = 3;      /* the same, in the mean of the views */
-enum { WIDEST_STRIPE = 4, STRIPE_WINDOW = 2 * WIDEST_STRIPE + 1 };
-static const double STRIPE_QUORUM = 0.75; /* of the views; zingers and edges hide it in some */
-static const double LEAST_NOISE = 0.01;   /* that a row is taken to have, in attenuation */
+static const double LEAST_NOISE = 0.01;    /* that a row is taken to have, in attenuation */
 
 static size_t rows_that_fit(const struct center_source *source, size_t views)
 {
     return size_min(source->rows,
                     size_max(1, READ_BYTES / (views * source->columns * sizeof(float))));
-}
-
-static double roughness(const float *line, size_t columns)
-{
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 1; i < columns; i++)
-        sum += fabsf(line[i] - line[i - 1]);
-    return sum / (double)(columns - 1);
 }
 
 struct candidate {
@@ -111,74 +97,6 @@ static bool survey(const struct center_source *source, size_t view, size_t *rows
     return ok;
 }
 
-static float median_of_five(const float *values)
-{
-    const float low = fmaxf(fminf(values[0], values[1]), fminf(values[2], values[3]));
-    const float high = fminf(fmaxf(values[0], values[1]), fmaxf(values[2], values[3]));
-    return fmaxf(fminf(low, high), fminf(fmaxf(low, high), values[4]));
-}
-
-/* A zinger or a bad column, one or two pixels wide, would match any other in the mirror. */
-static void remove_spikes(float *line, size_t columns)
-{
-    const float height = SPIKE_HEIGHT * (float)roughness(line, columns);
-    for (size_t i = 0; i < columns; i++) {
-        const float *near = line + size_min(size_max(i, 2), columns - 3) - 2;
-        if (fabsf(line[i] - near[0]) <= height && fabsf(line[i] - near[4]) <= height)
-            continue;
-        const float median = median_of_five(near);
-        if (fabsf(line[i] - median) > height)
-            line[i] = median;
-    }
-}
-
-/* Whether a pixel is further than `height` from the median around it, in that height's direction.
- */
-static bool stands_out(const float *pixel, float height)
-{
-    int beyond = 0;
-    for (int i = -WIDEST_STRIPE; i <= WIDEST_STRIPE; i++)
-        beyond += (pixel[0] - pixel[i] - height) * height > 0;
-    return beyond > WIDEST_STRIPE;
-}
-
-/* What a column of the mean view has over its neighbours, if the views have it too. */
-static float stripe_at(const struct excerpt *excerpt, size_t row, const float *mean, size_t column)
-{
-    float near[STRIPE_WINDOW];
-    memcpy(near, mean + column - WIDEST_STRIPE, sizeof near);
-    order_floats(near, STRIPE_WINDOW);
-    const float stripe = mean[column] - near[WIDEST_STRIPE];
-    size_t votes = 0;
-    for (size_t slot = 0; slot < excerpt->seams.view_count; slot++)
-        votes += stands_out(excerpt_line(excerpt, slot, row) + column, stripe / 2);
-    return (double)votes > STRIPE_QUORUM * (double)excerpt->seams.view_count ? stripe : 0;
-}
-
-/* A few bad columns side by side mirror themselves sharply, and draw the centre to their middle. */
-static bool remove_stripes(const struct excerpt *excerpt, size_t row, struct error *error)
-{
-    const size_t columns = excerpt->columns, views = excerpt->seams.view_count;
-    float *mean = memory_alloc(2 * columns, sizeof *mean, error);
-    if (!mean)
-        return false;
-    float *stripes = mean + columns;
-    for (size_t slot = 0; slot < views; slot++) {
-        const float *line = excerpt_line(excerpt, slot, row);
-        for (size_t i = 0; i < columns; i++)
-            mean[i] += line[i] / (float)views;
-    }
-    const float height = STRIPE_HEIGHT * (float)roughness(mean, columns);
-    for (size_t i = WIDEST_STRIPE; i + WIDEST_STRIPE < columns; i++)
-        if (stands_out(mean + i, height) || stands_out(mean + i, -height))
-            stripes[i] = stripe_at(excerpt, row, mean, i);
-    for (size_t i = 0; i < columns; i++)
-        for (size_t slot = 0; stripes[i] != 0 && slot < views; slot++)
-            excerpt_line(excerpt, slot, row)[i] -= stripes[i];
-    free(mean);
-    return true;
-}
-
 static bool clean_row(void *context, size_t row, size_t worker, struct error *error)
 {
     (void)worker;
@@ -188,11 +106,7 @@ static bool clean_row(void *context, size_t row, size_t worker, struct error *er
         for (size_t i = 0; i < excerpt->columns; i++)
             line[i] = (float)(line[i] * excerpt->scale);
     }
-    if (!remove_stripes(excerpt, row, error))
-        return false;
-    for (size_t slot = 0; slot < excerpt->seams.view_count; slot++)
-        remove_spikes(excerpt_line(excerpt, slot, row), excerpt->columns);
-    return true;
+    return defects_remove(excerpt, row, error);
 }
 
 static float largest_magnitude(const float *values, size_t count)
@@ -219,12 +133,21 @@ bool excerpt_read(struct excerpt *excerpt, const struct center_source *source, s
 
     const size_t count = seams->view_count * excerpt->rows * excerpt->columns;
     excerpt->values = memory_alloc_aligned(count * sizeof *excerpt->values, error);
-    if (!excerpt->values ||
+    excerpt->means = memory_alloc(excerpt->rows * excerpt->columns, sizeof(float), error);
+    excerpt->stripes = memory_alloc(excerpt->rows * excerpt->columns, sizeof(float), error);
+    if (!excerpt->values || !excerpt->means || !excerpt->stripes ||
         !source->read(source->context, (struct index_list){seams->views, seams->view_count},
                       (struct index_list){rows, excerpt->rows}, excerpt->values, error))
         return false;
     excerpt->scale = 1.0 / largest_magnitude(excerpt->values, count);
     return workers_run(threads, excerpt->rows, clean_row, excerpt, error);
+}
+
+void excerpt_destroy(struct excerpt *excerpt)
+{
+    free(excerpt->values);
+    free(excerpt->means);
+    free(excerpt->stripes);
 }
 
 void excerpt_blend(const struct excerpt *excerpt, const struct blend *blend, size_t row,

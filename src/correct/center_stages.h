@@ -17,6 +17,7 @@ struct excerpt {
     double depth;  /* the assumed deviation of the sample along the rays, in detector widths */
     float *values; /* [slot][row][column], scaled to 1 at most */
     double scale;  /* what an attenuation of 1 has become */
+    float *means, *stripes; /* [row][column]: the mean view as read, and what was taken from it */
 };
 
 /* The mean over all sides of all seams is a row's still part, and the rest its moving part. Each is
@@ -43,10 +44,18 @@ static inline double excerpt_depth(const struct excerpt *excerpt)
     return excerpt->depth * (double)excerpt->columns;
 }
 
-/* Reads the views of excerpt->seams in the rows that show the most. The caller frees the values,
- * after a failure too. */
+/* Reads the views of excerpt->seams in the rows that show the most. The caller destroys the
+ * excerpt, after a failure too. */
 bool excerpt_read(struct excerpt *excerpt, const struct center_source *source, size_t threads,
                   struct error *error);
+
+void excerpt_destroy(struct excerpt *excerpt);
+
+/* Takes from a row its spikes, and the narrow stripes that stand still in all views. */
+bool defects_remove(const struct excerpt *excerpt, size_t row, struct error *error);
+
+/* Puts back the stripes that have a mirror image about the centre. Tells whether there were any. */
+bool defects_restore_mirrored(const struct excerpt *excerpt, double center);
 
 /* One side of one seam in one row, up to a constant. */
 void excerpt_blend(const struct excerpt *excerpt, const struct blend *blend, size_t row,

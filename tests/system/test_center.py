@@ -93,6 +93,31 @@ def test_motion_confirms_a_centre_under_an_uneven_beam(tmp_path):
     assert abs(found_center(scan, tmp_path) - 70.75) < 0.1
 
 
+def test_a_sloping_beam_does_not_hide_a_faint_sample(tmp_path):
+    """Its motion is lost in the noise, so only its shape can confirm the centre."""
+    shapes = [(3, -2, 70, 52, 0, 0.002), (10, 5, 5, 5, 0, 0.004), (-30, 15, 9, 7, 0, 0.004)]
+    degrees = np.arange(360) / 2
+    rows = sinogram(degrees, 256, 120.3, 1, shapes)[:, None] + np.linspace(-0.1, 0.1, 256)
+    scan = write_counts(tmp_path / "scan.h5", rows.repeat(4, axis=1), degrees)
+    assert abs(found_center(scan, tmp_path) - 120.3) < 0.2
+
+
+def capillary(x, y):
+    return [(x, y, 60.7, 60.7, 0, 0.02), (x, y, 58.7, 58.7, 0, -0.02)]
+
+
+@pytest.mark.parametrize(
+    ("turn", "shapes"),
+    [(180, [(0.7, 0.5, 2, 2, 0, 0.3)]), (180, capillary(0, 0)), (360, capillary(0.1, 0.1))],
+    ids=["swaying pin", "still capillary", "swaying capillary"],
+)
+def test_a_thin_sample_is_not_taken_for_bad_columns(tmp_path, turn, shapes):
+    degrees = np.arange(240) * turn / 240
+    rows = sinogram(degrees, 256, 120.15, 1, shapes)[:, None].repeat(2, axis=1)
+    scan = write_counts(tmp_path / "scan.h5", rows, degrees)
+    assert abs(found_center(scan, tmp_path) - 120.15) < 0.04
+
+
 def test_real_noise_is_refused(real_data, tmp_path):
     assert "very noisy" in refusal(real_data / "diad/k11-18014.nxs", tmp_path)
 
