@@ -9,6 +9,9 @@
 
 enum { VIEWS = 12, INNER_ROWS = 16, EDGE_COLUMNS = 4, STRIPS = 64 };
 
+/* A very wide detector gives fewer rows, so that the sample stays small. */
+enum { VIEW_PIXELS = 1 << 18, FEWEST_ROWS = 4 };
+
 /* A brief look has an odd number of views, so that none in a full turn mirrors another, and takes
  * the noise from few values, as sorting all would cost more than reading them. */
 enum { BRIEF_VIEWS = 7, BRIEF_BENDS = 2048 };
@@ -174,14 +177,17 @@ static bool shows_beyond_grid(const struct sample *sample, const struct job *job
 static bool take_sample(struct job *job, const struct machine *machine, bool brief,
                         struct error *error)
 {
-    const size_t most_values = (size_t)VIEWS * INNER_ROWS * job->shape.columns;
+    const size_t most_views = brief ? BRIEF_VIEWS : VIEWS;
+    const size_t most_rows =
+        size_min(size_max(VIEW_PIXELS / job->shape.columns, FEWEST_ROWS), INNER_ROWS);
+    const size_t most_values = most_views * most_rows * job->shape.columns;
     struct sample *sample = job->sample =
         memory_alloc(1, sizeof *sample + most_values * sizeof *sample->values, error);
     if (!sample)
         return false;
     const struct index_list views =
-        probe_spread(job->shape.frames, brief ? BRIEF_VIEWS : VIEWS, sample->view_numbers);
-    const struct index_list rows = probe_spread(job->shape.rows, INNER_ROWS, sample->row_numbers);
+        probe_spread(job->shape.frames, most_views, sample->view_numbers);
+    const struct index_list rows = probe_spread(job->shape.rows, most_rows, sample->row_numbers);
     sample->row_numbers[0] = 0;
     sample->row_numbers[rows.count - 1] = job->shape.rows - 1;
     sample->views = views.count;

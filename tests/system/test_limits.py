@@ -63,7 +63,7 @@ def test_a_scan_past_a_limit(tmp_path, shape, limit):
     ],
 )
 def test_an_option_past_a_limit(options, cause):
-    small = ["--detector=8,8", "--angles=0:180:8", "--device=cpu"]
+    small = ["--detector=8,8", "--angles=0:180:8", "--device=cpu", "--threads=16"]
     assert str(cause) in refuse("info", *small, *options.split(), **capped())
 
 
