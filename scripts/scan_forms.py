@@ -1,24 +1,21 @@
 """Stores a Data Exchange scan in other forms. Each function returns recon's arguments for it,
 or raises ImportError if its encoder is missing."""
 
-import ctypes
-import struct
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_size_t as size_t
 from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
 import tifffile
+from chunk_codecs import BITSHUFFLE, BLOSC, LZ4, ZSTD, bitshuffle, blosc, lz4, lz4_filter, zstd
 from numpy.typing import NDArray
 
 Frame = NDArray[np.uint16]
 
 DISTINCT_CHUNKS = 64  # compressing every frame would take longer than all the runs
-BLOSC, LZ4, BITSHUFFLE, ZSTD = 32001, 32004, 32008, 32015  # HDF5's filters
 BITSHUFFLE_BLOCK = 4096  # samples
 
 
@@ -107,46 +104,8 @@ def as_nikon(scan: Path) -> list[str]:
     return [str(folder / "scan.xtekct")]
 
 
-def encode(library: str, function: str, plain: bytes, order: str, *settings: object) -> bytes:
-    """Calls a C compressor. `order` names its arguments; each * is the next of the settings."""
-    try:
-        compress = getattr(ctypes.CDLL(f"lib{library}.so.1"), function)
-    except OSError as error:
-        raise ImportError(error) from error
-    out, rest = ctypes.create_string_buffer(2 * len(plain) + 64), iter(settings)
-    named = {"in": plain, "size": size_t(len(plain)), "out": out, "room": size_t(len(out))}
-    length = compress(*(next(rest) if name == "*" else named[name] for name in order.split()))
-    return out.raw[:length]
-
-
-def shuffled(frame: Frame) -> bytes:
-    return frame.view("u1").reshape(-1, frame.itemsize).T.tobytes()
-
-
-def lz4_blocks(total: int, blocks: list[bytes]) -> bytes:
-    """As the LZ4 and bitshuffle filters frame them."""
-    packed = (encode("lz4", "LZ4_compress_default", one, "in out size room") for one in blocks)
-    sized = (struct.pack(">I", len(one)) + one for one in packed)
-    return struct.pack(">QI", total, len(blocks[0])) + b"".join(sized)
-
-
-def bitshuffle(frame: Frame) -> bytes:
-    """The samples past the last group of 8 are stored as they are."""
-    grouped, rest = np.split(frame.ravel(), [frame.size // 8 * 8])
-    bits = np.unpackbits(grouped.view("u1"), bitorder="little").reshape(len(grouped), -1)
-    blocks = np.split(bits, range(BITSHUFFLE_BLOCK, len(bits), BITSHUFFLE_BLOCK))
-    planes = [np.packbits(block.T.ravel(), bitorder="little").tobytes() for block in blocks]
-    return lz4_blocks(frame.nbytes, planes) + rest.tobytes()
-
-
-def blosc(frame: Frame) -> bytes:
-    settings = 5, 1, size_t(frame.itemsize), b"lz4", size_t(0), 1  # shuffled, on one thread
-    order = "* * * size in out room * * *"
-    return encode("blosc", "blosc_compress_ctx", frame.tobytes(), order, *settings)
-
-
-def zstd(frame: Frame) -> bytes:
-    return encode("zstd", "ZSTD_compress", frame.tobytes(), "out room in size *", 3)
+def shuffled_lz4(frame: Frame) -> bytes:
+    return lz4_filter(frame.view("u1").reshape(-1, frame.itemsize).T.tobytes(), frame.nbytes)
 
 
 def as_chunks(
@@ -184,17 +143,15 @@ FORMS: dict[str, Callable[[Path], list[str]]] = {
     "gzip": lambda scan: as_chunks(
         scan, lambda frame: zlib.compress(frame.data, 4), compression="gzip"
     ),
-    "zstd": lambda scan: as_chunks(scan, zstd, compression=ZSTD),
-    "lz4": lambda scan: as_chunks(
-        scan,
-        lambda frame: lz4_blocks(frame.nbytes, [shuffled(frame)]),
-        compression=LZ4,
-        shuffle=True,
-    ),
+    "zstd": lambda scan: as_chunks(scan, lambda frame: zstd(frame.tobytes()), compression=ZSTD),
+    "lz4": lambda scan: as_chunks(scan, shuffled_lz4, compression=LZ4, shuffle=True),
     "bitshuffle": lambda scan: as_chunks(
-        scan, bitshuffle, compression=BITSHUFFLE, compression_opts=(0, 4, 2, BITSHUFFLE_BLOCK, 2)
+        scan,
+        lambda frame: bitshuffle(frame.tobytes(), BITSHUFFLE_BLOCK * frame.itemsize, lz4),
+        compression=BITSHUFFLE,
+        compression_opts=(0, 4, 2, BITSHUFFLE_BLOCK, 2),
     ),
-    "blosc": lambda scan: as_chunks(scan, blosc, compression=BLOSC),
+    "blosc": lambda scan: as_chunks(scan, lambda frame: blosc(frame.tobytes()), compression=BLOSC),
     "lzf": lambda scan: as_chunks(scan, None, compression="lzf", shuffle=True),
     "checksums": lambda scan: as_chunks(scan, None, fletcher32=True),
 }

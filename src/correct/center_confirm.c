@@ -46,11 +46,7 @@ struct tally {
 /* From second differences, so stripes and fine texture count too. */
 static double pixel_variance(const float *line, struct range pixels)
 {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = pixels.begin + 2; i < pixels.end; i++)
-        sum += fabsf(line[i] - 2 * line[i - 1] + line[i - 2]);
-    return pow(sum / (double)range_length(pixels), 2) * M_PI / 12;
+    return pow(excerpt_line_noise(line + pixels.begin, range_length(pixels)), 2) * M_PI / 12;
 }
 
 /* Pixel i lies between i and i + 1 here. */

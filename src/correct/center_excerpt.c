@@ -20,6 +20,15 @@ static size_t rows_that_fit(const struct center_source *source, size_t views)
                     size_max(1, READ_BYTES / (views * source->columns * sizeof(float))));
 }
 
+double excerpt_line_noise(const float *line, size_t count)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 2; i < count; i++)
+        sum += fabsf(line[i] - 2 * line[i - 1] + line[i - 2]);
+    return sum / (double)count;
+}
+
 struct candidate {
     size_t row;
     double structure, noise;
@@ -29,7 +38,7 @@ struct candidate {
 static struct candidate measure_row(size_t row, const float *line, size_t columns)
 {
     const size_t width = size_max(4, columns / SURVEY_BINS);
-    double power = 0, previous = 0, noise = 0;
+    double power = 0, previous = 0;
     for (size_t start = 0; start + width <= columns; start += width) {
         double sum = 0;
         for (size_t i = start; i < start + width; i++)
@@ -37,11 +46,8 @@ static struct candidate measure_row(size_t row, const float *line, size_t column
         power += start ? (sum - previous) * (sum - previous) : 0;
         previous = sum;
     }
-#pragma omp simd reduction(+ : noise)
-    for (size_t i = 2; i < columns; i++)
-        noise += fabsf(line[i] - 2 * line[i - 1] + line[i - 2]);
     return (struct candidate){
-        .row = row, .structure = sqrt(power), .noise = noise / (double)columns};
+        .row = row, .structure = sqrt(power), .noise = excerpt_line_noise(line, columns)};
 }
 
 /* Structure counts against noise, which is strong in rows outside the beam. A faint, smooth

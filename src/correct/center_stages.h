@@ -57,6 +57,9 @@ bool defects_remove(const struct excerpt *excerpt, size_t row, struct error *err
 /* Puts back the stripes that have a mirror image about the centre. Tells whether there were any. */
 bool defects_restore_mirrored(const struct excerpt *excerpt, double center);
 
+/* The mean magnitude of a line's second differences, which is mostly its noise. */
+double excerpt_line_noise(const float *line, size_t count);
+
 /* One side of one seam in one row, up to a constant. */
 void excerpt_blend(const struct excerpt *excerpt, const struct blend *blend, size_t row,
                    size_t seam_index, enum side side, float *line);

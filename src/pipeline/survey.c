@@ -60,22 +60,26 @@ static double patch_mean(const struct sample *sample, size_t view, struct range 
     return sum / (double)(range_length(rows) * range_length(columns));
 }
 
-static double view_mean(const struct sample *sample, size_t view)
-{
-    return patch_mean(sample, view, (struct range){0, sample->rows},
-                      (struct range){0, sample->columns});
-}
-
 static double noise_bound(const struct sample *sample, struct range rows, struct range columns)
 {
     return EDGE_SIGMAS * sample->noise / sqrt((double)(range_length(rows) * range_length(columns)));
 }
 
+/* What a patch reads over the air's level, or 0 if that is too little to be the sample. */
+static double over_air(const struct sample *sample, size_t view, struct range rows,
+                       struct range columns, double air)
+{
+    const double mean = patch_mean(sample, view, (struct range){0, sample->rows},
+                                   (struct range){0, sample->columns});
+    const double excess = patch_mean(sample, view, rows, columns) - air;
+    return excess > fmax(EDGE_SHARE * (mean - air), noise_bound(sample, rows, columns)) ? excess
+                                                                                        : 0;
+}
+
 static bool holds_sample(const struct sample *sample, size_t view, struct range rows,
                          struct range columns)
 {
-    return patch_mean(sample, view, rows, columns) >
-           fmax(EDGE_SHARE * view_mean(sample, view), noise_bound(sample, rows, columns));
+    return over_air(sample, view, rows, columns, 0) > 0;
 }
 
 /* As if the sample were an even cylinder, whose chords at the edge and at the axis tell its width.
@@ -247,12 +251,9 @@ static void judge_side(struct overhang *overhang, const struct job *job, size_t 
         columns = edge_columns(sample, side);
     const double noise = noise_bound(sample, rows, columns);
     for (size_t view = 0; view < sample->views; view++) {
-        const double level = air_level(sample, view, air);
-        const double edge = patch_mean(sample, view, rows, columns) - level;
-        if (edge > fmax(EDGE_SHARE * (view_mean(sample, view) - level), noise)) {
-            overhang->likely[side] = true;
-            overhang->certain[side] |= edge > UNEVEN_BEAM + noise;
-        }
+        const double edge = over_air(sample, view, rows, columns, air_level(sample, view, air));
+        overhang->likely[side] |= edge > 0;
+        overhang->certain[side] |= edge > UNEVEN_BEAM + noise;
     }
 }
 

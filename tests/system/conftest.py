@@ -1,9 +1,12 @@
 """Fixtures for all system tests, and the TAP report that `make check` reads."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "scripts"))  # for chunk_codecs
 
 
 @pytest.fixture
