@@ -175,6 +175,9 @@ void scan_close(struct scan *scan)
     path_list_clear(&scan->files);
     free(scan->degrees);
     free(scan->flat_places);
+    free(scan->doses[STACK_PROJECTIONS]);
+    free(scan->doses[STACK_FLATS]);
+    free(scan->bad_pixels);
     free(scan->file_degrees);
     acquisition_close(&scan->stored);
     free(scan->view_numbers);

@@ -18,6 +18,7 @@ struct scan_request {
     const char *entry;
     const char *data_path, *flats_path, *darks_path, *angles_path, *keys_path; /* dataset names */
     const char *flats, *darks; /* files, folders or patterns, in place of the scan's own */
+    const char *bad_pixels;    /* an image that is not zero where the detector is bad */
     bool sinograms;            /* each page of the images is one */
     struct angles_request angles;
     bool no_angles;                  /* none are needed: neither they nor any geometry is read */
@@ -45,6 +46,11 @@ struct scan {
     struct stack *stacks[STACK_ROLES];
     enum values values; /* never unknown */
     double white;
+    double dark_level; /* a constant dark, where there is no stack of darks */
+    /* For each projection and each flat, the beam that it received: its exposure time times the ring
+     * current, in any one unit. All are positive. Both are NULL if the file does not say. */
+    double *doses[STACK_DARKS];
+    unsigned char *bad_pixels; /* [row][column], not zero where bad; NULL if none are known */
     /* For each flat, where among the projections it was taken: -0.5 is before the first, 0.5
      * between that and the second. They never fall. NULL if unknown, or if there are no flats. */
     double *flat_places;
