@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from program import succeed
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "scripts"))  # for chunk_codecs
 
@@ -14,6 +15,13 @@ def real_data():
     if "RAYSUM_TEST_DATA" not in os.environ:
         pytest.skip("RAYSUM_TEST_DATA does not name a folder of real scans")
     return Path(os.environ["RAYSUM_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def required_gpu():
+    """Every test runs on the GPU if there is one, so every test fails if one is required."""
+    if os.environ.get("RAYSUM_TEST_GPU"):
+        succeed("info", "--detector=8,8", "--angles=0:180:8", "--device=cuda")
 
 
 class TapReport:

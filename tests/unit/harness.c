@@ -1,6 +1,8 @@
 /* Runs the registered tests whose names hold the first argument, and reports in TAP. */
 #include "harness.h"
 
+#include "gpu/backend.h"
+
 #include <CUnit/TestRun.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,8 +28,24 @@ void harness_assert_below(double value, double limit, const char *text, const ch
     CU_assertImplementation(value < limit, line, message, file, "", CU_FALSE);
 }
 
+bool harness_has_gpu(void)
+{
+    struct error error;
+    struct backend *backend =
+        gpu_backend_create(&(struct backend_request){.threads = 1, .node_ranks = 1}, &error);
+    const char *required = getenv("RAYSUM_TEST_GPU");
+    if (backend)
+        backend->ops->destroy(backend);
+    else if ((required && *required) || error.status != STATUS_BAD_INPUT)
+        CU_assertImplementation(CU_FALSE, __LINE__, error.message, __FILE__, "", CU_FALSE);
+    return backend;
+}
+
 void harness_skip(const char *reason)
 {
+    const char prefix[] = "gpu_";
+    if (strncmp(CU_get_current_test()->pName, prefix, strlen(prefix)) == 0)
+        harness_has_gpu();
     skip_reason = reason;
 }
 
@@ -41,6 +59,8 @@ static bool run(CU_pTest test)
     skip_reason = NULL;
     CU_run_test(suite, test);
     const bool passed = CU_get_number_of_failures() == 0;
+    if (!passed)
+        skip_reason = NULL;
     printf("%s - %s%s%s\n", passed ? "ok" : "not ok", test->pName, skip_reason ? " # SKIP " : "",
            skip_reason ? skip_reason : "");
     for (CU_pFailureRecord failure = CU_get_failure_list(); failure; failure = failure->pNext)

@@ -31,7 +31,11 @@ void harness_add(const char *name, void (*test)(void));
 void harness_assert_below(double value, double limit, const char *text, const char *file,
                           unsigned line);
 
-/* Marks the running test as skipped; the caller returns. */
+/* Whether a GPU can be used. If not, and RAYSUM_TEST_GPU is set, the running test fails. */
+bool harness_has_gpu(void);
+
+/* Marks the running test as skipped; the caller returns. One named gpu_... is also held to
+ * harness_has_gpu. */
 void harness_skip(const char *reason);
 
 /* The ranks of the test program: one, unless it runs under mpirun. */

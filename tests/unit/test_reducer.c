@@ -51,7 +51,7 @@ static void on_device(enum device device, void (*check)(struct setup))
 static void on_each_transport(void (*check)(struct setup))
 {
     on_device(DEVICE_CPU, check);
-    if (gpu_present(&error))
+    if (harness_has_gpu())
         on_device(DEVICE_CUDA, check);
 }
 
@@ -419,7 +419,7 @@ TEST(reducer_falls_back_where_sharing_is_refused)
     CU_ASSERT_EQUAL(choose(harness_comm(), backend, TRANSPORT_NCCL), TRANSPORT_AUTO);
     CU_ASSERT(error.status == STATUS_BAD_INPUT && strstr(error.message, "NCCL"));
     backend->ops->destroy(backend);
-    if (!gpu_present(&error))
+    if (!harness_has_gpu())
         return;
     REQUIRE(backend = open_backend(DEVICE_CUDA));
     check_refusal(backend, open_damaged);
