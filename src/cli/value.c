@@ -91,8 +91,13 @@ bool value_path(const struct value_rule *rule, struct value *value, void *field,
 bool value_darks(const struct value_rule *rule, struct value *value, void *field,
                  struct error *error)
 {
-    return (strcmp(value->text, NO_DARKS) == 0 ? value_text : value_path)(rule, value, field,
-                                                                          error);
+    double level;
+    if (!scan_darks_are_level(value->text, &level))
+        return (strcmp(value->text, NO_DARKS) == 0 ? value_text : value_path)(rule, value, field,
+                                                                              error);
+    if (level < 0 || level > MOST_POSITIVE)
+        return BAD_INPUT(error, "expected a path, none, or a level from 0 to %g", MOST_POSITIVE);
+    return value_text(rule, value, field, error) && keep_number(value, level, NULL);
 }
 
 bool value_folder(const struct value_rule *rule, struct value *value, void *field,

@@ -1,11 +1,26 @@
 /* Flats and darks from files of their own: --flats and --darks. */
 #include "io/scan_format.h"
 
+#include "base/name.h"
 #include "io/image_input/folder.h"
 #include "io/image_input/rearranged.h"
 #include "io/image_input/series.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+bool scan_darks_are_level(const char *darks, double *level)
+{
+    char *end;
+    struct stat status;
+    const double number = strtod(darks, &end);
+    if (end == darks || *end || !isfinite(number) || lstat(darks, &status) == 0)
+        return false;
+    *level = number;
+    return true;
+}
 
 /* Beside sinograms, they may be stored either way. */
 static bool arrange(struct scan *scan, const char *path, enum stack_role role, struct error *error)
@@ -17,6 +32,7 @@ static bool arrange(struct scan *scan, const char *path, enum stack_role role, s
         return (*stack = stack_of_transposes(*stack, error));
     if (scan->pages != PAGES_SINOGRAMS || shape.frames != rows)
         return true;
+    exposures_clear(&scan->exposures[role]); /* they count pages, which are no frames here */
     if (shape.rows == rows && rows > 1)
         return BAD_INPUT(error,
                          "%s has %zu pages of %zu rows, which may be frames or sinograms; leave "
@@ -38,6 +54,9 @@ bool references_read(const struct scan_request *request, enum stack_role role, s
     if (dataset)
         return BAD_INPUT(error, "--%ss-path names a dataset, but %s is no HDF5 file",
                          scan_frame_names[role], path);
+    if (role == STACK_DARKS && scan_darks_are_level(path, &scan->dark_level))
+        return scan_note_origin(scan, role, name_printf("a level of %g", scan->dark_level).text,
+                                error);
     struct path_list files = {0};
     const bool ok = folder_list_references(path, role, &scan->files, &files, error) &&
                     series_open_role(request, &files, role, scan, error) &&

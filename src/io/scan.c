@@ -126,7 +126,9 @@ static bool settle_values(const struct scan_request *request, struct scan *scan,
             "--values transmission or --values attenuation",
             request->path);
     scan->values = VALUES_COUNTS;
-    return true;
+    return scan->white == 0 || scan->white > scan->dark_level ||
+           BAD_INPUT(error, "the white level %g is not above the dark level %g", scan->white,
+                     scan->dark_level);
 }
 
 static bool settle_angles(const struct scan_request *request, struct scan *scan,
@@ -147,7 +149,9 @@ static bool settle_angles(const struct scan_request *request, struct scan *scan,
 static bool settle(const struct scan_request *request, struct scan *scan, struct error *error)
 {
     return settle_values(request, scan, error) && settle_angles(request, scan, error) &&
-           scan_settle_views(request, scan, error) && scan_settle_references(scan, error);
+           scan_settle_views(request, scan, error) && scan_settle_references(scan, error) &&
+           scan_settle_exposures(scan, error) &&
+           (!request->bad_pixels || bad_pixels_read(request->bad_pixels, scan, error));
 }
 
 struct scan *scan_open(const struct scan_request *request, struct error *error)
@@ -171,6 +175,7 @@ void scan_close(struct scan *scan)
     for (size_t role = 0; role < STACK_ROLES; role++) {
         stack_destroy(scan->stacks[role]);
         free(scan->origins[role]);
+        exposures_clear(&scan->exposures[role]);
     }
     path_list_clear(&scan->files);
     free(scan->degrees);

@@ -4,6 +4,7 @@
 #include "base/path_list.h"
 #include "geometry/acquisition.h"
 #include "io/angles.h"
+#include "io/exposures.h"
 #include "io/stack.h"
 
 struct range_list {
@@ -31,6 +32,9 @@ struct scan_request {
 /* As `darks`, leaves the scan without any. */
 #define NO_DARKS "none"
 
+/* Whether `darks` is a number, and no file or folder has that name. */
+bool scan_darks_are_level(const char *darks, double *level);
+
 enum stack_role { STACK_PROJECTIONS, STACK_FLATS, STACK_DARKS, STACK_ROLES };
 
 enum pages { PAGES_FRAMES, PAGES_SINOGRAMS, PAGES_TRANSPOSED };
@@ -47,9 +51,11 @@ struct scan {
     enum values values; /* never unknown */
     double white;
     double dark_level; /* a constant dark, where there is no stack of darks */
-    /* For each projection and each flat, the beam that it received: its exposure time times the ring
-     * current, in any one unit. All are positive. Both are NULL if the file does not say. */
+    /* For each projection and each flat, the beam that it received: its exposure time times the
+     * ring current. All are positive, and a usual projection has 1, as has a white level. Both are
+     * NULL if the file does not say, or if all are the same. */
     double *doses[STACK_DARKS];
+    struct exposures exposures[STACK_ROLES]; /* what a format reads, to make those from */
     unsigned char *bad_pixels; /* [row][column], not zero where bad; NULL if none are known */
     /* For each flat, where among the projections it was taken: -0.5 is before the first, 0.5
      * between that and the second. They never fall. NULL if unknown, or if there are no flats. */

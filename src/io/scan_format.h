@@ -39,9 +39,20 @@ bool references_read(const struct scan_request *request, enum stack_role role, s
 bool hdf5_references_read(const char *path, const char *dataset, enum stack_role role,
                           struct scan *scan, struct error *error);
 
+/* The only dataset of frames in a file. */
+struct stack *hdf5_image_open(const char *path, struct scan *scan, struct error *error);
+
+/* A pixel is bad if it is marked in any frame of a mask: in an image by any value but zero, and in
+ * NeXus by one of the lower 16 bits. Both add to the scan's bad pixels. */
+enum mask_kind { MASK_IMAGE, MASK_NEXUS };
+bool bad_pixels_add(struct scan *scan, struct stack *mask, enum mask_kind kind,
+                    struct error *error);
+bool bad_pixels_read(const char *path, struct scan *scan, struct error *error);
+
 /* The last steps of scan_open, in this order. No format calls them. */
 bool scan_settle_views(const struct scan_request *request, struct scan *scan, struct error *error);
 bool scan_settle_references(struct scan *scan, struct error *error);
+bool scan_settle_exposures(struct scan *scan, struct error *error);
 
 /* As stack_check_frame, but the message names the frame. */
 bool scan_check_frame(const struct scan *scan, enum stack_role role, size_t frame,

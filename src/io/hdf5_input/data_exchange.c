@@ -5,10 +5,13 @@
 #include "io/scan_geometry.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* Its neighbour detector/pixel_size is the camera's pixel, before the optics. */
 #define PIXEL_AT_SAMPLE "/measurement/instrument/detection_system/objective/resolution"
 #define ENERGY "/measurement/instrument/monochromator/energy"
+#define DETECTOR "measurement/instrument/detector/"
+#define ACQUISITION "process/acquisition/"
 
 static bool is_exchange_group(const char *group)
 {
@@ -18,6 +21,28 @@ static bool is_exchange_group(const char *group)
 bool data_exchange_is_scan(hid_t file, const char *group)
 {
     return is_exchange_group(group) && *layout_member(file, group, "data").text;
+}
+
+/* Beamlines and versions of their software keep these in different places. */
+static void find_exposures(hid_t file, const char *root, struct layout *layout)
+{
+    layout->times = layout_first_member(
+        file, root, ACQUISITION "image_exposure_time " DETECTOR "exposure_time");
+    layout->times_are_seconds = true;
+    const struct name mode = layout_first_member(
+        file, root,
+        ACQUISITION "flat_fields/different_flat_exposure " DETECTOR "different_flat_exposure");
+    if (*mode.text && strcasecmp(metadata_text(file, mode.text).text, "Different") == 0)
+        layout->flat_times = layout_first_member(
+            file, root,
+            ACQUISITION "flat_fields/flat_exposure_time " DETECTOR "exposure_time_flat");
+    layout->monitor = layout_member(file, root, "measurement/instrument/source/current");
+    layout->levels[STACK_FLATS] =
+        layout_member(file, root, ACQUISITION "flat_fields/flat_field_value");
+    layout->levels[STACK_DARKS] =
+        layout_first_member(file, root,
+                            ACQUISITION "dark_fields/dark_field_value " ACQUISITION
+                                        "dark_fields/value " DETECTOR "dark_field_value");
 }
 
 void data_exchange_find(hid_t file, const char *group, const char *frames, struct layout *layout)
@@ -32,7 +57,10 @@ void data_exchange_find(hid_t file, const char *group, const char *frames, struc
     /* These describe the measurement. Further groups may hold binned or cropped copies of it. */
     if (strcmp(name_last(group), "exchange") == 0) {
         const struct name root = name_parent(group);
-        layout->rotation = layout_member(file, root.text, "process/acquisition/rotation");
+        find_exposures(file, root.text, layout);
+        layout->frame_types = layout_member(file, root.text, ACQUISITION "image_type");
+        layout->frames_complete = layout_member(file, root.text, ACQUISITION "image_is_complete");
+        layout->rotation = layout_member(file, root.text, ACQUISITION "rotation");
         layout->geometry = layout_member(file, root.text, SCAN_GEOMETRY_GROUP);
         layout->pixel_mm =
             metadata_millimetres(file, name_printf("%s" PIXEL_AT_SAMPLE, root.text).text);

@@ -43,7 +43,8 @@ bool dataset_sample_type(hid_t dataset, enum sample_type *type, struct error *er
         *type = bytes <= sizeof(float) ? SAMPLE_FLOAT32 : SAMPLE_FLOAT64;
         return true;
     }
-    if (H5Tget_class(stored) != H5T_INTEGER)
+    /* h5py stores booleans as an enumeration. */
+    if (H5Tget_class(stored) != H5T_INTEGER && H5Tget_class(stored) != H5T_ENUM)
         return BAD_INPUT(error, "%s holds neither integers nor real numbers",
                          object_title(dataset).text);
     *type = SAMPLE_FLOAT64;

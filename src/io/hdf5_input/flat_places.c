@@ -5,19 +5,14 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* For each frame that it got, areaDetector notes the dataset that the frame went to. */
-#define FRAME_LOG "/defaults/HDF5FrameLocation"
-enum { LOG_ENTRY_BYTES = 64 };
 
 static size_t frame_count(const struct scan *scan, enum stack_role role)
 {
     return stack_shape(scan->stacks[role]).frames;
 }
 
-bool flat_places_from_keys(struct scan *scan, const signed char *keys, size_t count,
-                           struct error *error)
+static bool place_by_keys(struct scan *scan, const signed char *keys, size_t count,
+                          struct error *error)
 {
     double *places = memory_alloc(count, sizeof *places, error);
     if (!places)
@@ -33,35 +28,6 @@ bool flat_places_from_keys(struct scan *scan, const signed char *keys, size_t co
     else
         free(places);
     return true;
-}
-
-static enum image_key key_of_entry(const struct layout *layout, const char *entry)
-{
-    if (strcmp(entry, layout->stacks[STACK_PROJECTIONS].text) == 0)
-        return KEY_PROJECTION;
-    return strcmp(entry, layout->stacks[STACK_FLATS].text) == 0 ? KEY_FLAT : KEY_INVALID;
-}
-
-static bool place_by_log(struct scan *scan, hid_t file, const struct layout *layout,
-                         struct error *error)
-{
-    const struct dataset_extent extent = extent_at(file, FRAME_LOG);
-    if (extent.rank != 1 || extent.sizes[0] > MAX_VIEWS)
-        return true;
-    const size_t count = extent.sizes[0];
-    SCOPED const hid_t log = H5Dopen2(file, FRAME_LOG, H5P_DEFAULT), text = H5Tcopy(H5T_C_S1);
-    H5Tset_size(text, LOG_ENTRY_BYTES);
-    char *entries = memory_alloc(count, LOG_ENTRY_BYTES, error);
-    signed char *keys = memory_alloc(count, 1, error);
-    bool ok = entries && keys;
-    if (ok && H5Dread(log, text, H5S_ALL, H5S_ALL, H5P_DEFAULT, entries) >= 0) {
-        for (size_t frame = 0; frame < count; frame++)
-            keys[frame] = (signed char)key_of_entry(layout, entries + frame * LOG_ENTRY_BYTES);
-        ok = flat_places_from_keys(scan, keys, count, error);
-    }
-    free(entries);
-    free(keys);
-    return ok;
 }
 
 /* Makes falling angles rise. False unless they then rise throughout, but for an encoder's jitter
@@ -110,12 +76,14 @@ static void place_by_angles(struct scan *scan, hid_t file, const struct layout *
     free(views);
 }
 
-bool flat_places_from_notes(struct scan *scan, hid_t file, const struct layout *layout,
-                            struct error *error)
+bool flat_places_read(struct scan *scan, const struct frame_lists *lists, struct error *error)
 {
-    if (!place_by_log(scan, file, layout, error))
+    const struct layout *layout = lists->layout;
+    const bool apart = *layout->stacks[STACK_FLATS].text;
+    const struct frame_keys order = apart ? lists->taken : lists->stored;
+    if (!place_by_keys(scan, order.keys, order.count, error))
         return false;
-    if (!scan->flat_places && *layout->angles.text && *layout->flat_angles.text)
-        place_by_angles(scan, file, layout);
+    if (!scan->flat_places && apart && *layout->angles.text && *layout->flat_angles.text)
+        place_by_angles(scan, lists->file, layout);
     return true;
 }

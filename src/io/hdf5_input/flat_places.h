@@ -2,12 +2,8 @@
  * places stay NULL, which is no failure. */
 #pragma once
 
-#include "io/hdf5_input/layout.h"
+#include "io/hdf5_input/frame_lists.h"
 
-/* From a key for each frame, in the order of their taking. */
-bool flat_places_from_keys(struct scan *scan, const signed char *keys, size_t count,
-                           struct error *error);
-
-/* Of flats in a dataset of their own: from the camera's log, or else from their angles. */
-bool flat_places_from_notes(struct scan *scan, hid_t file, const struct layout *layout,
-                            struct error *error);
+/* From the keys. For flats in a dataset of their own, from the camera's log or else their angles.
+ */
+bool flat_places_read(struct scan *scan, const struct frame_lists *lists, struct error *error);

@@ -16,6 +16,15 @@ struct name layout_member(hid_t file, const char *group, const char *member)
     return object_is_named(file, path.text) ? path : (struct name){""};
 }
 
+struct name layout_first_member(hid_t file, const char *group, const char *members)
+{
+    struct name list = name_printf("%s", members), path = {""};
+    char *rest = list.text;
+    for (const char *member; !*path.text && (member = strsep(&rest, " "));)
+        path = layout_member(file, group, member);
+    return path;
+}
+
 static bool is_scan(hid_t file, const char *group)
 {
     return nxtomo_is_scan(file, group) || data_exchange_is_scan(file, group);

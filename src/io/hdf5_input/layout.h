@@ -6,12 +6,23 @@
 
 enum image_key { KEY_ALIGNMENT = -1, KEY_PROJECTION, KEY_FLAT, KEY_DARK, KEY_INVALID };
 
+static inline enum image_key key_of_role(enum stack_role role)
+{
+    return role == STACK_FLATS ? KEY_FLAT : role == STACK_DARKS ? KEY_DARK : KEY_PROJECTION;
+}
+
 /* Paths are empty for what the file lacks, and may be dead links. */
 struct layout {
     const char *format;
     struct name stacks[STACK_ROLES]; /* with keys, the first holds all frames */
     struct name keys, angles;
-    struct name rival_angles; /* fits as well as `angles` does */
+    struct name frame_types, frames_complete; /* what Data Exchange has in place of keys */
+    struct name levels[STACK_ROLES];          /* stand for flats or darks that were not taken */
+    struct name times, monitor;               /* of the exposures */
+    struct name flat_times;                   /* only if `times` do not hold for the flats */
+    bool times_are_seconds;                   /* unless they name a unit */
+    struct name camera;                       /* an NXdetector */
+    struct name rival_angles;                 /* fits as well as `angles` does */
     struct name flat_angles;
     struct name rotation; /* a group with rotation_start and rotation_step */
     struct name geometry; /* the group of io/scan_geometry.h */
@@ -24,6 +35,9 @@ bool layout_find(hid_t file, const struct scan_request *request, struct layout *
 
 /* GROUP/MEMBER if the file names it, and else empty. */
 struct name layout_member(hid_t file, const char *group, const char *member);
+
+/* The same, of the first that the file names among members parted by spaces. */
+struct name layout_first_member(hid_t file, const char *group, const char *members);
 
 /* For each convention: whether a group is a scan, and its layout. `frames` is the user's choice of
  * dataset, or NULL. */

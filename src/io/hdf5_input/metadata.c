@@ -10,23 +10,26 @@
 
 enum { MOST_TEXTS = 8 };
 
-struct unit {
+/* The micro sign and the Greek letter are different characters. */
+static const struct {
+    enum quantity quantity;
     const char *spellings; /* each between bars */
     double size;
-};
-
-/* The micro sign and the Greek letter are different characters. */
-static const struct unit length_units[] = {
-    {"|m|meter|meters|metre|metres|", 1e3},
-    {"|cm|centimeter|centimeters|centimetre|centimetres|", 10},
-    {"|mm|millimeter|millimeters|millimetre|millimetres|", 1},
-    {"|um|\u00B5m|\u03BCm|micron|microns|micrometer|micrometers|micrometre|micrometres|", 1e-3},
-    {"|nm|nanometer|nanometers|nanometre|nanometres|", 1e-6},
-};
-
-static const struct unit energy_units[] = {
-    {"|keV|kiloelectron_volt|", 1},
-    {"|eV|electron_volt|", 1e-3},
+} known_units[] = {
+    {QUANTITY_LENGTH, "|m|meter|meters|metre|metres|", 1e3},
+    {QUANTITY_LENGTH, "|cm|centimeter|centimeters|centimetre|centimetres|", 10},
+    {QUANTITY_LENGTH, "|mm|millimeter|millimeters|millimetre|millimetres|", 1},
+    {QUANTITY_LENGTH,
+     "|um|\u00B5m|\u03BCm|micron|microns|micrometer|micrometers|micrometre|micrometres|", 1e-3},
+    {QUANTITY_LENGTH, "|nm|nanometer|nanometers|nanometre|nanometres|", 1e-6},
+    {QUANTITY_ENERGY, "|keV|kiloelectron_volt|", 1},
+    {QUANTITY_ENERGY, "|eV|electron_volt|", 1e-3},
+    {QUANTITY_ENERGY, "|J|joule|", 1 / 1.602176634e-16},
+    {QUANTITY_TIME, "|s|sec|second|seconds|", 1},
+    {QUANTITY_TIME, "|ms|millisecond|milliseconds|", 1e-3},
+    {QUANTITY_TIME, "|us|\u00B5s|\u03BCs|microsecond|microseconds|", 1e-6},
+    {QUANTITY_CURRENT, "|A|ampere|amperes|", 1},
+    {QUANTITY_CURRENT, "|mA|milliampere|milliamperes|", 1e-3},
 };
 
 static void append_text(struct name *joined, const char *text, size_t most)
@@ -156,29 +159,30 @@ static struct name unit_name(hid_t place, const char *path)
     return *units.text ? units : metadata_attribute(place, path, "unit");
 }
 
-static double unit_size(const char *name, const struct unit *units, size_t count)
+double metadata_unit(hid_t place, const char *path, enum quantity quantity)
 {
-    for (size_t item = 0; item < count; item++)
-        if (name_is_among(name, units[item].spellings))
-            return units[item].size;
+    const struct name name = unit_name(place, path);
+    for (size_t item = 0; item < LENGTH_OF(known_units); item++)
+        if (known_units[item].quantity == quantity &&
+            name_is_among(name.text, known_units[item].spellings))
+            return known_units[item].size;
     return 0;
 }
 
-static double quantity(hid_t place, const char *path, const struct unit *units, size_t count)
+static double positive_amount(hid_t place, const char *path, enum quantity quantity)
 {
-    const double amount =
-        metadata_number(place, path) * unit_size(unit_name(place, path).text, units, count);
+    const double amount = metadata_number(place, path) * metadata_unit(place, path, quantity);
     return isfinite(amount) && amount > 0 ? amount : 0;
 }
 
 double metadata_millimetres(hid_t place, const char *path)
 {
-    return quantity(place, path, length_units, LENGTH_OF(length_units));
+    return positive_amount(place, path, QUANTITY_LENGTH);
 }
 
 double metadata_kev(hid_t place, const char *path)
 {
-    return quantity(place, path, energy_units, LENGTH_OF(energy_units));
+    return positive_amount(place, path, QUANTITY_ENERGY);
 }
 
 bool metadata_angle_unit(hid_t place, const char *path, double *degrees, struct error *error)

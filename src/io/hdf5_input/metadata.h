@@ -17,6 +17,10 @@ void *metadata_table(hid_t place, const char *path, size_t views, size_t columns
 /* NaN unless the dataset holds one number, once or repeated. */
 double metadata_number(hid_t place, const char *path);
 
+/* The size of the dataset's unit in mm, keV, seconds or amperes; 0 if it has none of that kind. */
+enum quantity { QUANTITY_LENGTH, QUANTITY_ENERGY, QUANTITY_TIME, QUANTITY_CURRENT };
+double metadata_unit(hid_t place, const char *path, enum quantity quantity);
+
 /* 0 unless the dataset holds a positive length, or energy, with its unit. */
 double metadata_millimetres(hid_t place, const char *path);
 double metadata_kev(hid_t place, const char *path);

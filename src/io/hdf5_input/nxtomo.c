@@ -122,9 +122,7 @@ static double find_pixel(hid_t file, const char *entry, const char *camera)
 {
     struct name group = name_printf("%s/sample", entry);
     if (!*layout_member(file, group.text, "x_pixel_size").text)
-        group = strcmp(name_last(camera), "data") == 0
-                    ? name_printf("%s/instrument/detector", entry)
-                    : name_printf("%s", camera);
+        group = name_printf("%s", camera);
     const double x = metadata_millimetres(file, name_printf("%s/x_pixel_size", group.text).text);
     const double y = metadata_millimetres(file, name_printf("%s/y_pixel_size", group.text).text);
     return y == 0 || fabs(x - y) <= SQUARE_PIXEL_TOLERANCE * x ? x : 0;
@@ -177,7 +175,12 @@ bool nxtomo_find(hid_t file, const char *group, const char *frames, struct layou
     find_first(file, camera, "image_key", &layout->keys);
     find_first(file, entry, "data/image_key", &layout->keys);
     find_angles(file, entry, camera, layout);
-    layout->pixel_mm = find_pixel(file, entry, camera);
+    layout->camera = strcmp(name_last(camera), "data") == 0
+                         ? name_printf("%s/instrument/detector", entry)
+                         : name_printf("%s", camera);
+    layout->times = layout_member(file, layout->camera.text, "count_time");
+    layout->monitor = layout_member(file, entry, "control/data");
+    layout->pixel_mm = find_pixel(file, entry, layout->camera.text);
     layout->energy_kev = find_energy(file, entry);
     layout->distance_mm = metadata_millimetres(file, name_printf("%s/distance", camera).text);
     return true;

@@ -1,14 +1,13 @@
-/* Flats or darks in an HDF5 file of their own. */
+/* Flats, darks or a mask in an HDF5 file of their own. */
 #include "io/scan_format.h"
 
-#include "base/memory.h"
+#include "io/hdf5_input/frame_lists.h"
 #include "io/hdf5_input/frames.h"
-#include "io/hdf5_input/layout.h"
-#include "io/hdf5_input/metadata.h"
 #include "io/hdf5_input/storage.h"
 #include "io/hdf5_lock.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct search {
     struct name first, second;
@@ -30,32 +29,36 @@ static struct stack *open_dataset(hid_t file, const char *path, struct error *er
     return dataset < 0 ? NULL : frames_open(dataset, error);
 }
 
-/* The frames with the role's key; all of them if no key marks a flat or a dark. */
-static struct stack *select_by_keys(hid_t file, const char *path, const struct stack *all,
-                                    enum stack_role role, struct error *error)
+/* The only dataset of frames. `remedy` ends the message if there is no such one. */
+static struct stack *open_only(hid_t file, const char *remedy, struct name *dataset,
+                               struct error *error)
 {
-    size_t count;
-    double *keys = metadata_numbers(file, path, &count, error);
-    signed char *labels = keys ? memory_alloc(count, 1, error) : NULL;
-    struct stack *selection = NULL;
-    if (labels &&
-        (count == stack_shape(all).frames || BAD_INPUT(error, "%s has %zu keys for %zu frames",
-                                                       path, count, stack_shape(all).frames))) {
-        const enum image_key wanted = role == STACK_FLATS ? KEY_FLAT : KEY_DARK;
-        bool marked = false;
-        for (size_t frame = 0; frame < count; frame++)
-            marked |= keys[frame] == KEY_FLAT || keys[frame] == KEY_DARK;
-        for (size_t frame = 0; frame < count; frame++)
-            labels[frame] = (signed char)(keys[frame] == (marked ? wanted : KEY_PROJECTION));
-        selection = stack_select(all, labels, true, error);
-    }
-    free(keys);
-    free(labels);
-    return selection;
+    struct search search = {0};
+    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_images, &search);
+    *dataset = search.first;
+    if (*search.first.text && !*search.second.text)
+        return open_dataset(file, search.first.text, error);
+    error_set(error, STATUS_BAD_INPUT, "it has %s; %s",
+              *search.first.text ? "several datasets of frames" : "no frames", remedy);
+    return NULL;
+}
+
+/* The frames with the role's key; the projections if no key marks a flat or a dark. */
+static struct stack *select_by_keys(struct frame_lists *lists, const struct stack *all,
+                                    enum image_key *key, struct error *error)
+{
+    struct frame_keys *stored = &lists->stored;
+    if (!frame_keys_of_dataset(lists->file, lists->layout, stack_shape(all).frames, stored, error))
+        return NULL;
+    if (!memchr(stored->keys, KEY_FLAT, stored->count) &&
+        !memchr(stored->keys, KEY_DARK, stored->count))
+        *key = KEY_PROJECTION;
+    return stack_select(all, stored->keys, *key, error);
 }
 
 static struct stack *open_in_scan(hid_t file, const struct layout *layout, enum stack_role role,
-                                  struct name *dataset, struct error *error)
+                                  struct name *dataset, struct exposures *exposures,
+                                  struct error *error)
 {
     const bool apart = *layout->stacks[STACK_FLATS].text || *layout->stacks[STACK_DARKS].text;
     *dataset = layout->stacks[apart ? role : STACK_PROJECTIONS];
@@ -63,29 +66,33 @@ static struct stack *open_in_scan(hid_t file, const struct layout *layout, enum 
         error_set(error, STATUS_BAD_INPUT, "it holds no %ss", scan_frame_names[role]);
         return NULL;
     }
-    struct stack *all = open_dataset(file, dataset->text, error);
-    if (!all || apart || !*layout->keys.text)
-        return all;
-    struct stack *selection = select_by_keys(file, layout->keys.text, all, role, error);
-    stack_destroy(all);
-    return selection;
+    struct frame_lists lists = {.file = file, .layout = layout};
+    enum image_key key = key_of_role(role);
+    struct stack *stack = frame_keys_of_camera(file, layout, &lists.taken, error)
+                              ? open_dataset(file, dataset->text, error)
+                              : NULL;
+    if (stack && !apart) {
+        struct stack *all = stack;
+        stack = select_by_keys(&lists, all, &key, error);
+        stack_destroy(all);
+    }
+    if (stack)
+        *exposures = frame_lists_exposures(&lists, key, stack_shape(stack).frames);
+    free(lists.stored.keys);
+    free(lists.taken.keys);
+    return stack;
 }
 
 static struct stack *open_unnamed(hid_t file, const char *path, enum stack_role role,
-                                  struct name *dataset, struct error *error)
+                                  struct name *dataset, struct exposures *exposures,
+                                  struct error *error)
 {
     struct layout layout;
     if (layout_find(file, &(struct scan_request){.path = path}, &layout, error))
-        return open_in_scan(file, &layout, role, dataset, error);
-    struct search search = {0};
-    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_images, &search);
-    *dataset = search.first;
-    if (*search.first.text && !*search.second.text)
-        return open_dataset(file, search.first.text, error);
-    error_set(error, STATUS_BAD_INPUT, "it has %s; name the dataset with --%ss-path",
-              *search.first.text ? "several datasets of frames" : "no frames",
-              scan_frame_names[role]);
-    return NULL;
+        return open_in_scan(file, &layout, role, dataset, exposures, error);
+    return open_only(file,
+                     name_printf("name the dataset with --%ss-path", scan_frame_names[role]).text,
+                     dataset, error);
 }
 
 static bool read_locked(const char *path, const char *named, enum stack_role role,
@@ -96,7 +103,8 @@ static bool read_locked(const char *path, const char *named, enum stack_role rol
         return false;
     struct name dataset = name_printf("%s", named ? named : "");
     scan->stacks[role] =
-        named ? open_dataset(file, named, error) : open_unnamed(file, path, role, &dataset, error);
+        named ? open_dataset(file, named, error)
+              : open_unnamed(file, path, role, &dataset, &scan->exposures[role], error);
     if (scan->stacks[role] && (stack_shape(scan->stacks[role]).frames > 0 ||
                                BAD_INPUT(error, "it holds no %ss", scan_frame_names[role])))
         return scan_note_origin(scan, role, name_printf("%s, %s", path, dataset.text).text, error);
@@ -114,4 +122,22 @@ bool hdf5_references_read(const char *path, const char *dataset, enum stack_role
     driver_note_files(NULL);
     hdf5_unlock();
     return ok;
+}
+
+static struct stack *open_image(const char *path, struct error *error)
+{
+    SCOPED const hid_t file = object_open_file(path, error);
+    struct name dataset;
+    return file < 0 ? NULL
+                    : open_only(file, "store the image in a file of its own", &dataset, error);
+}
+
+struct stack *hdf5_image_open(const char *path, struct scan *scan, struct error *error)
+{
+    hdf5_lock();
+    driver_note_files(scan);
+    struct stack *stack = open_image(path, error);
+    driver_note_files(NULL);
+    hdf5_unlock();
+    return stack;
 }

@@ -2,6 +2,7 @@
 #include "io/scan_format.h"
 
 #include "base/memory.h"
+#include "io/hdf5_input/calibration.h"
 #include "io/hdf5_input/flat_places.h"
 #include "io/hdf5_input/frames.h"
 #include "io/hdf5_input/layout.h"
@@ -20,8 +21,7 @@ struct reading {
     struct scan *scan;
     hid_t file;
     struct layout layout;
-    size_t frames;     /* in the projections' dataset */
-    signed char *keys; /* one for each of those */
+    struct frame_lists lists;
 };
 
 static const char *frames_path(const struct reading *reading)
@@ -89,92 +89,72 @@ static bool read_values(const struct reading *reading, struct error *error)
                      path, stated.text);
 }
 
-/* Changes only the keys that are still KEY_PROJECTION. */
-static bool apply_keys(struct reading *reading, const char *path, struct error *error)
+/* With what the file records of its frames. That does not hold for a dataset that the user names.
+ */
+static bool read_stack(const struct reading *reading, enum stack_role role, const struct stack *all,
+                       struct error *error)
 {
-    size_t count;
-    double *keys = metadata_numbers(reading->file, path, &count, error);
-    bool ok = keys && (count == reading->frames ||
-                       BAD_INPUT(error, "%s has %zu keys, but %s has %zu frames", path, count,
-                                 frames_path(reading), reading->frames));
-    for (size_t frame = 0; ok && frame < count; frame++) {
-        const double key = keys[frame];
-        ok = (key >= KEY_ALIGNMENT && key <= KEY_INVALID && key == floor(key)) ||
-             BAD_INPUT(error,
-                       "%s gives frame %zu the key %g; keys are 0 (projection), 1 (flat), 2 (dark) "
-                       "and 3 (invalid)",
-                       path, frame, key);
-        if (ok && reading->keys[frame] == KEY_PROJECTION)
-            reading->keys[frame] = (signed char)key;
-    }
-    free(keys);
-    return ok;
-}
-
-/* The image_key of ESRF calls alignment frames projections, and only a second list tells. */
-static bool read_keys(struct reading *reading, struct error *error)
-{
-    const char *path = reading->layout.keys.text;
-    const struct name control = name_printf("%s_control", path);
-    reading->keys = memory_alloc(reading->frames, 1, error);
-    if (!reading->keys || !*path)
-        return reading->keys != NULL;
-    return apply_keys(reading, path, error) && (!object_is_named(reading->file, control.text) ||
-                                                apply_keys(reading, control.text, error));
+    const struct scan_request *request = reading->request;
+    struct scan *scan = reading->scan;
+    const bool apart = role != STACK_PROJECTIONS && *reading->layout.stacks[role].text;
+    scan->stacks[role] =
+        apart ? open_frames(reading, role, error)
+              : stack_select(all, reading->lists.stored.keys, key_of_role(role), error);
+    if (!scan->stacks[role])
+        return false;
+    if (apart && (role == STACK_FLATS ? request->flats_path : request->darks_path))
+        return true;
+    if (!calibration_read_level(reading->file, &reading->layout, role, scan, error))
+        return false;
+    if (scan->stacks[role] && stack_shape(scan->stacks[role]).frames > 0)
+        scan->exposures[role] = frame_lists_exposures(&reading->lists, key_of_role(role),
+                                                      stack_shape(scan->stacks[role]).frames);
+    return true;
 }
 
 static bool split_frames(struct reading *reading, const struct stack *all, struct error *error)
 {
-    static const enum image_key keys[STACK_ROLES] = {KEY_PROJECTION, KEY_FLAT, KEY_DARK};
-    reading->frames = stack_shape(all).frames;
-    if (!read_values(reading, error) || !read_keys(reading, error))
+    struct frame_lists *lists = &reading->lists;
+    if (!read_values(reading, error) ||
+        !frame_keys_of_dataset(reading->file, &reading->layout, stack_shape(all).frames,
+                               &lists->stored, error) ||
+        !frame_keys_of_camera(reading->file, &reading->layout, &lists->taken, error))
         return false;
-    if (!memchr(reading->keys, KEY_PROJECTION, reading->frames))
+    if (!memchr(lists->stored.keys, KEY_PROJECTION, lists->stored.count))
         return BAD_INPUT(error, "%s in %s holds no projections", frames_path(reading),
                          reading->request->path);
-    for (enum stack_role role = 0; role < STACK_ROLES; role++) {
-        if (!scan_uses(reading->request, reading->scan, role))
-            continue;
-        const bool apart = role != STACK_PROJECTIONS && *reading->layout.stacks[role].text;
-        reading->scan->stacks[role] = apart ? open_frames(reading, role, error)
-                                            : stack_select(all, reading->keys, keys[role], error);
-        if (!reading->scan->stacks[role])
+    for (enum stack_role role = 0; role < STACK_ROLES; role++)
+        if (scan_uses(reading->request, reading->scan, role) &&
+            !read_stack(reading, role, all, error))
             return false;
-    }
-    return true;
-}
-
-static bool place_flats(const struct reading *reading, struct error *error)
-{
-    if (!reading->scan->stacks[STACK_FLATS])
-        return true;
-    return *reading->layout.stacks[STACK_FLATS].text
-               ? flat_places_from_notes(reading->scan, reading->file, &reading->layout, error)
-               : flat_places_from_keys(reading->scan, reading->keys, reading->frames, error);
+    return !reading->scan->stacks[STACK_FLATS] || flat_places_read(reading->scan, lists, error);
 }
 
 static bool read_stacks(struct reading *reading, struct error *error)
 {
     struct stack *all = open_frames(reading, STACK_PROJECTIONS, error);
-    const bool ok = all && split_frames(reading, all, error) && place_flats(reading, error);
+    const bool ok = all && split_frames(reading, all, error);
     stack_destroy(all);
-    return ok;
+    /* The user's mask joins those of the file, and stands in for one that cannot be used. */
+    return ok && (calibration_read_masks(reading->file, &reading->layout, reading->scan, error) ||
+                  (reading->request->bad_pixels && error->status == STATUS_BAD_INPUT));
 }
 
 /* A list has an angle for each frame, or for each projection. */
 static bool read_listed_angles(const struct reading *reading, size_t views, struct error *error)
 {
     const char *path = reading->layout.angles.text;
+    const struct frame_keys frames = reading->lists.stored;
     size_t count;
     double unit, *angles = metadata_numbers(reading->file, path, &count, error);
     reading->scan->degrees = angles;
     if (!angles || !metadata_angle_unit(reading->file, path, &unit, error))
         return false;
-    if (count != reading->frames && count != views)
+    if (count != frames.count && count != views)
         return BAD_INPUT(error, "%s has %zu angles, but %s has %zu frames; give --angles", path,
-                         count, frames_path(reading), reading->frames);
+                         count, frames_path(reading), frames.count);
     for (size_t frame = 0, view = 0; count != views && frame < count; frame++)
-        if (reading->keys[frame] == KEY_PROJECTION)
+        if (frames.keys[frame] == KEY_PROJECTION)
             angles[view++] = angles[frame];
     return metadata_to_degrees(angles, views, unit, path, error);
 }
@@ -242,13 +222,15 @@ static bool read_locked(const struct scan_request *request, struct scan *scan, s
     struct reading reading = {.request = request, .scan = scan, .file = file};
     if (file < 0 || !layout_find(file, request, &reading.layout, error))
         return false;
+    reading.lists = (struct frame_lists){.file = file, .layout = &reading.layout};
     scan->format = reading.layout.format;
     scan->pixel_mm = reading.layout.pixel_mm;
     scan->energy_kev = reading.layout.energy_kev;
     scan->distance_mm = reading.layout.distance_mm;
     const bool ok = scan_note_origin(scan, STACK_PROJECTIONS, frames_path(&reading), error) &&
                     read_stacks(&reading, error) && read_geometry(&reading, error);
-    free(reading.keys);
+    free(reading.lists.stored.keys);
+    free(reading.lists.taken.keys);
     return ok;
 }
 
