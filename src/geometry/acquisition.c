@@ -13,6 +13,27 @@ void acquisition_close(struct acquisition *acquisition)
     *acquisition = (struct acquisition){0};
 }
 
+void orbit_unwrap_helix(struct orbit *orbit)
+{
+    double *degrees = (double *)orbit->degrees;
+    double least = INFINITY, most = -INFINITY, first = NAN, last = NAN;
+    for (size_t view = 0; view < orbit->view_count; view++)
+        if (isfinite(degrees[view])) {
+            least = fmin(least, degrees[view]);
+            most = fmax(most, degrees[view]);
+        }
+    for (size_t view = 0; view < orbit->view_count; view++) {
+        if (!isfinite(degrees[view])) /* of a skipped view */
+            continue;
+        if (isnan(first))
+            first = degrees[view];
+        else if (most - least <= 361) /* an encoder may overshoot before it wraps */
+            degrees[view] -= 360 * nearbyint((degrees[view] - last) / 360);
+        last = degrees[view];
+    }
+    orbit->middle_degrees = (first + last) / 2;
+}
+
 struct geometry acquisition_vectors(const struct acquisition *acquisition)
 {
     const struct orbit *orbit = &acquisition->orbit;

@@ -16,6 +16,11 @@ struct acquisition {
 
 void acquisition_close(struct acquisition *acquisition);
 
+/* Only a helix tells one turn from the next. Angles that all lie within one turn may have been
+ * wrapped, and then each is taken to be within half a turn of the one before. Also sets the middle
+ * angle. The orbit must own its angles. */
+void orbit_unwrap_helix(struct orbit *orbit);
+
 /* The vectors as a geometry that borrows them. */
 struct geometry acquisition_vectors(const struct acquisition *acquisition);
 

@@ -13,6 +13,7 @@
 #define DEGREES_IN_A_RADIAN (180 / M_PI)
 #define WIDEST_DOUBTFUL_SPAN 13.0 /* two turns in radians, and a little */
 #define TURN_TOLERANCE 0.01
+#define EXACT_DEGREES 0.05
 
 double angles_unit(const char *name)
 {
@@ -35,19 +36,47 @@ double angles_span(const double *angles, size_t count)
     return finite > 1 ? most - least : NAN;
 }
 
-/* With or without the view that closes it. */
-static bool is_turn(double span, size_t count, double turn)
+/* Whether a span is `goal` degrees, with or without the view that closes it. A goal of 0 stands for
+ * any number of half turns. */
+static bool spans(double span, size_t count, double goal, double tolerance)
 {
-    const double closed = span * (double)count / (double)(count - 1);
-    return fmin(fabs(span - turn), fabs(closed - turn)) <= TURN_TOLERANCE * turn;
+    const double ends[] = {span, span * (double)count / (double)(count - 1)};
+    bool found = false;
+    for (size_t end = 0; end < LENGTH_OF(ends); end++)
+        found |= fabs(goal > 0 ? ends[end] - goal : remainder(ends[end], 180)) <= tolerance;
+    return found;
+}
+
+static bool is_half_or_full_turn(double span, size_t count)
+{
+    return spans(span, count, 180, TURN_TOLERANCE * 180) ||
+           spans(span, count, 360, TURN_TOLERANCE * 360);
+}
+
+/* Numbers that make half a turn or a full one in the other unit are in that unit. Only a scan of
+ * some 28 or 57 turns in radians does so by chance, and that ends on a half turn of its own. */
+bool angles_check_unit(const double *angles, size_t count, double unit, const char *source,
+                       struct error *error)
+{
+    const double span = angles_span(angles, count), stated = span * unit;
+    const double other = span * (unit == 1 ? DEGREES_IN_A_RADIAN : 1);
+    if (!is_half_or_full_turn(other, count) || spans(stated, count, 0, EXACT_DEGREES))
+        return true;
+    return BAD_INPUT(error,
+                     "the angles from %s span %g, which is a scan in %s, but their unit is %s; "
+                     "correct the unit, or give a range such as --angles 0:%d",
+                     source, span, unit == 1 ? "radians" : "degrees",
+                     unit == 1 ? "degrees" : "radians", other < 270 ? 180 : 360);
 }
 
 bool angles_to_degrees(double *angles, size_t count, double unit, const char *source,
                        const char *remedy, struct error *error)
 {
     const double span = angles_span(angles, count);
+    if (unit != 0 && !angles_check_unit(angles, count, unit, source, error))
+        return false;
     if (unit == 0 && span > 0 && span <= WIDEST_DOUBTFUL_SPAN) {
-        if (!is_turn(span, count, M_PI) && !is_turn(span, count, 2 * M_PI))
+        if (!is_half_or_full_turn(span * DEGREES_IN_A_RADIAN, count))
             return BAD_INPUT(error,
                              "the angles from %s span %g, which may be degrees or radians; %s",
                              source, span, remedy);

@@ -29,7 +29,12 @@ double angles_unit(const char *name);
 /* From the least finite angle to the greatest; NaN unless there are two. */
 double angles_span(const double *angles, size_t count);
 
-/* Converts in place. If `unit` is 0 the span decides, or the message ends in `remedy`. */
+/* Refuses angles that cannot be in their stated unit, which is one from angles_unit. */
+bool angles_check_unit(const double *angles, size_t count, double unit, const char *source,
+                       struct error *error);
+
+/* Converts in place, and checks the unit. If `unit` is 0 the span decides, or the message ends in
+ * `remedy`. */
 bool angles_to_degrees(double *angles, size_t count, double unit, const char *source,
                        const char *remedy, struct error *error);
 

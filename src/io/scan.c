@@ -185,6 +185,8 @@ void scan_close(struct scan *scan)
     free(scan->bad_pixels);
     free(scan->file_degrees);
     acquisition_close(&scan->stored);
+    stage_clear(&scan->stage);
+    free(scan->detector_turn);
     free(scan->view_numbers);
     free(scan);
 }

@@ -6,6 +6,7 @@
 #include "io/angles.h"
 #include "io/exposures.h"
 #include "io/stack.h"
+#include "io/stage.h"
 
 struct range_list {
     struct range *items;
@@ -65,11 +66,14 @@ struct scan {
     double *file_degrees;           /* of those; a skipped one's may be NaN */
     size_t *view_numbers;           /* each projection's number among those */
     double pixel_mm;                /* at the sample; 0 if the file does not say */
-    double energy_kev, distance_mm; /* the latter from sample to detector; likewise */
+    double energy_kev, distance_mm; /* the latter of propagation, as in a parallel beam; likewise */
     /* What else the file says of its geometry, for all its views. What it leaves unsaid is 0, but
-     * NaN for the centre row. The pixel here is the one on the detector, in mm. */
+     * NaN for the centre row. The pixel here is the one on the detector, in mm. A file may give the
+     * distances and leave the beam open. */
     struct acquisition stored;
-    struct box region; /* the file's choice of the unbinned default grid; an empty range is all */
+    struct stage_record stage;
+    char *detector_turn; /* names a rotation of the detector that is no flip; else NULL */
+    struct box region;   /* the file's choice of the unbinned default grid; an empty range is all */
     /* All that the scan is read from, link targets and virtual sources too. */
     struct path_list files;
 };

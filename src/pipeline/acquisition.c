@@ -11,6 +11,12 @@
 
 enum { VIEWS_IN_A_TURN = 400, HELICAL_TURNS = 3 };
 
+/* A source is near if taking its rays as parallel would misplace a point by this many pixels. */
+static const double MOST_PARALLEL_ERROR = 1;
+
+/* Only to tell whether a source is near, an unknown pixel is a coarse one. */
+static const double COARSE_PIXEL_MM = 0.2;
+
 static void override(double *fact, struct optional_number option)
 {
     if (option.given)
@@ -20,6 +26,36 @@ static void override(double *fact, struct optional_number option)
 static void override_length(double *fact, double option)
 {
     override(fact, (struct optional_number){.given = option > 0, .value = option});
+}
+
+/* A point at height h and depth d is misplaced by h d / D. In the plane, h d is at most half the
+ * square of the radius. */
+static bool source_is_near(const struct orbit *orbit, double given_pixel, double at_sample)
+{
+    const double magnification = fmax(orbit->source_detector / orbit->source_axis, 1);
+    const double pixel = given_pixel > 0 ? given_pixel / magnification
+                         : at_sample > 0 ? at_sample
+                                         : COARSE_PIXEL_MM;
+    const double radius = (double)orbit->columns / 2;
+    const double height = fmax(radius / 2, (double)orbit->rows / 2);
+    return height * radius * pixel / orbit->source_axis > MOST_PARALLEL_ERROR;
+}
+
+/* For a file that gives the source's distance, but does not name the beam. */
+static bool choose_beam(struct orbit *orbit, const struct geometry_settings *options,
+                        double at_sample, struct error *error)
+{
+    if (orbit->beam || orbit->source_axis == 0 || options->beam ||
+        !source_is_near(orbit, options->pixel_mm, at_sample))
+        return true;
+    orbit->beam = BEAM_CONE;
+    const bool has_detector = orbit->source_detector > 0 || options->source_detector_mm > 0;
+    const bool has_pixel = orbit->pixel > 0 || options->pixel_mm > 0;
+    return (has_detector && has_pixel) ||
+           BAD_INPUT(error,
+                     "the file's source/distance of %g mm is near enough for a cone beam; give "
+                     "%s--pixel, or --beam parallel",
+                     orbit->source_axis, has_detector ? "" : "--source-detector and ");
 }
 
 static bool settle_beam(struct orbit *orbit, const struct geometry_settings *options,
@@ -78,43 +114,36 @@ static bool override_orbit(struct acquisition *acquisition, const struct geometr
         orbit->flip_columns = options->flip & FLIP_COLUMNS;
         orbit->flip_rows = options->flip & FLIP_ROWS;
     }
-    return settle_beam(orbit, options, error) &&
+    return choose_beam(orbit, options, pixel_at_sample, error) &&
+           settle_beam(orbit, options, error) &&
            settle_pixel(acquisition, options->pixel_mm, pixel_at_sample, error);
-}
-
-/* Only a helix tells one turn from the next. Angles that all lie within one turn may have been
- * wrapped, and then each is taken to be within half a turn of the one before. */
-static void settle_helix(struct orbit *orbit)
-{
-    double *degrees = (double *)orbit->degrees;
-    double least = INFINITY, most = -INFINITY, first = NAN, last = NAN;
-    for (size_t view = 0; view < orbit->view_count; view++)
-        if (isfinite(degrees[view])) {
-            least = fmin(least, degrees[view]);
-            most = fmax(most, degrees[view]);
-        }
-    for (size_t view = 0; view < orbit->view_count; view++) {
-        if (!isfinite(degrees[view])) /* of a skipped view */
-            continue;
-        if (isnan(first))
-            first = degrees[view];
-        else if (most - least <= 361) /* an encoder may overshoot before it wraps */
-            degrees[view] -= 360 * nearbyint((degrees[view] - last) / 360);
-        last = degrees[view];
-    }
-    orbit->middle_degrees = (first + last) / 2;
 }
 
 static bool settle_views(struct orbit *orbit, const struct geometry_settings *options,
                          struct error *error)
 {
     if (orbit->pitch != 0)
-        settle_helix(orbit);
+        orbit_unwrap_helix(orbit);
     if (!options->shifts)
         return true;
     free((void *)orbit->shifts);
     orbit->shifts = view_files_read_shifts(options->shifts, orbit->view_count, error);
     return orbit->shifts;
+}
+
+/* What a file records of its stage and its detector counts unless an option describes the same. */
+static bool settle_instrument(struct acquisition *acquisition,
+                              const struct geometry_settings *options, const struct scan *scan,
+                              struct error *error)
+{
+    if (scan->detector_turn && !options->roll.given)
+        return BAD_INPUT(error,
+                         "%s turns the detector, and is no flip; give that turn with --roll, or "
+                         "--roll 0 to pass over it",
+                         scan->detector_turn);
+    return options->shifts || stage_apply(&scan->stage, scan->view_numbers,
+                                          stack_shape(scan->stacks[STACK_PROJECTIONS]).frames,
+                                          options->pitch_mm.given, acquisition, error);
 }
 
 static void keep_items(const void *array, size_t size, const size_t *numbers, size_t count)
@@ -214,6 +243,7 @@ bool acquisition_open(struct acquisition *acquisition, const struct settings *se
     const bool ok = options->vectors || acquisition->vectors
                         ? vectors_settle(acquisition, settings, error)
                         : override_orbit(acquisition, options, scan->pixel_mm, error) &&
+                              settle_instrument(acquisition, options, scan, error) &&
                               settle_views(&acquisition->orbit, options, error);
     if (!ok || !skip_views(acquisition, scan, error))
         return false;

@@ -7,10 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* Its neighbour detector/pixel_size is the camera's pixel, before the optics. */
-#define PIXEL_AT_SAMPLE "/measurement/instrument/detection_system/objective/resolution"
-#define ENERGY "/measurement/instrument/monochromator/energy"
-#define DETECTOR "measurement/instrument/detector/"
+#define INSTRUMENT "measurement/instrument/"
+#define DETECTOR INSTRUMENT "detector/"
 #define ACQUISITION "process/acquisition/"
 
 static bool is_exchange_group(const char *group)
@@ -36,13 +34,38 @@ static void find_exposures(hid_t file, const char *root, struct layout *layout)
         layout->flat_times = layout_first_member(
             file, root,
             ACQUISITION "flat_fields/flat_exposure_time " DETECTOR "exposure_time_flat");
-    layout->monitor = layout_member(file, root, "measurement/instrument/source/current");
+    layout->monitor = layout_member(file, root, INSTRUMENT "source/current");
     layout->levels[STACK_FLATS] =
         layout_member(file, root, ACQUISITION "flat_fields/flat_field_value");
     layout->levels[STACK_DARKS] =
         layout_first_member(file, root,
                             ACQUISITION "dark_fields/dark_field_value " ACQUISITION
                                         "dark_fields/value " DETECTOR "dark_field_value");
+}
+
+/* detector/pixel_size is the camera's pixel, before the optics. */
+static void find_lengths(hid_t file, const char *root, struct layout *layout)
+{
+    const struct name pixel = layout_first_member(
+        file, root,
+        INSTRUMENT "detection_system/objective/resolution " DETECTOR "actual_pixel_size_x");
+    const struct name distance = layout_first_member(
+        file, root,
+        INSTRUMENT "sample/detector_distance " INSTRUMENT "sample_motor_stack/detector_distance");
+    layout->pixel_mm = metadata_millimetres(file, pixel.text);
+    layout->distance_mm = metadata_millimetres(file, distance.text);
+    layout->energy_kev =
+        metadata_kev(file, layout_member(file, root, INSTRUMENT "monochromator/energy").text);
+}
+
+/* Adds STEMx, STEMy and so on. The convention does not say which way they run on the detector. */
+static void find_tracks(hid_t file, const char *group, const char *stem, int axes,
+                        enum stage_unit unit, struct layout *layout)
+{
+    for (int axis = 0; axis < axes; axis++)
+        layout->tracks[layout->track_count++] = (struct layout_track){
+            layout_member(file, group, name_printf("%s%c", stem, 'x' + axis).text),
+            layout_stage_axis(layout, axis), unit, false};
 }
 
 void data_exchange_find(hid_t file, const char *group, const char *frames, struct layout *layout)
@@ -54,6 +77,7 @@ void data_exchange_find(hid_t file, const char *group, const char *frames, struc
     layout->stacks[STACK_DARKS] = layout_member(file, group, "data_dark");
     layout->angles = layout_member(file, group, "theta");
     layout->flat_angles = layout_member(file, group, "theta_white");
+    find_tracks(file, group, "data_shift_", 2, STAGE_PIXELS, layout);
     /* These describe the measurement. Further groups may hold binned or cropped copies of it. */
     if (strcmp(name_last(group), "exchange") == 0) {
         const struct name root = name_parent(group);
@@ -62,8 +86,10 @@ void data_exchange_find(hid_t file, const char *group, const char *frames, struc
         layout->frames_complete = layout_member(file, root.text, ACQUISITION "image_is_complete");
         layout->rotation = layout_member(file, root.text, ACQUISITION "rotation");
         layout->geometry = layout_member(file, root.text, SCAN_GEOMETRY_GROUP);
-        layout->pixel_mm =
-            metadata_millimetres(file, name_printf("%s" PIXEL_AT_SAMPLE, root.text).text);
-        layout->energy_kev = metadata_kev(file, name_printf("%s" ENERGY, root.text).text);
+        if (!*layout->angles.text && !*layout->rotation.text)
+            layout->angles = layout_member(file, root.text, ACQUISITION "image_theta");
+        find_lengths(file, root.text, layout);
+        find_tracks(file, root.text, ACQUISITION "sample_position_", 3, STAGE_NO_UNIT, layout);
+        find_tracks(file, root.text, ACQUISITION "sample_image_shift_", 2, STAGE_PIXELS, layout);
     }
 }

@@ -11,6 +11,14 @@ static inline enum image_key key_of_role(enum stack_role role)
     return role == STACK_FLATS ? KEY_FLAT : role == STACK_DARKS ? KEY_DARK : KEY_PROJECTION;
 }
 
+/* Where a struct stage_track is. The unit holds unless the dataset names a length. */
+struct layout_track {
+    struct name path;
+    enum stage_axis axis;
+    enum stage_unit unit;
+    bool has_direction;
+};
+
 /* Paths are empty for what the file lacks, and may be dead links. */
 struct layout {
     const char *format;
@@ -26,8 +34,20 @@ struct layout {
     struct name flat_angles;
     struct name rotation; /* a group with rotation_start and rotation_step */
     struct name geometry; /* the group of io/scan_geometry.h */
+    struct layout_track tracks[MOST_STAGE_TRACKS];
+    size_t track_count;
+    bool beam_is_x; /* as in older files of the ESRF; NeXus has the beam along z */
     double pixel_mm, energy_kev, distance_mm;
+    double source_mm, magnification; /* 0 if unknown, as are those */
 };
+
+/* Of the file's x, y or z, which are 0, 1 and 2. */
+static inline enum stage_axis layout_stage_axis(const struct layout *layout, int axis)
+{
+    static const enum stage_axis nexus[] = {STAGE_ACROSS, STAGE_UP, STAGE_ALONG},
+                                 esrf[] = {STAGE_ALONG, STAGE_ACROSS, STAGE_UP};
+    return layout->beam_is_x ? esrf[axis] : nexus[axis];
+}
 
 /* Picks the scan, and applies the request's names. */
 bool layout_find(hid_t file, const struct scan_request *request, struct layout *layout,

@@ -75,6 +75,15 @@ struct name metadata_attribute(hid_t place, const char *path, const char *attrib
     return read_text(holder);
 }
 
+bool metadata_attribute_numbers(hid_t place, const char *path, const char *attribute,
+                                double *numbers, size_t count)
+{
+    SCOPED const hid_t holder = H5Aopen_by_name(place, path, attribute, H5P_DEFAULT, H5P_DEFAULT);
+    SCOPED const hid_t space = H5Aget_space(holder);
+    return H5Sget_simple_extent_npoints(space) == (hssize_t)count &&
+           H5Aread(holder, H5T_NATIVE_DOUBLE, numbers) >= 0;
+}
+
 struct name metadata_text(hid_t place, const char *path)
 {
     SCOPED const hid_t dataset = H5Dopen2(place, path, H5P_DEFAULT);

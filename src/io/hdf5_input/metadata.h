@@ -7,6 +7,10 @@
 struct name metadata_attribute(hid_t place, const char *path, const char *attribute);
 struct name metadata_text(hid_t place, const char *path);
 
+/* False unless the attribute holds exactly this many. */
+bool metadata_attribute_numbers(hid_t place, const char *path, const char *attribute,
+                                double *numbers, size_t count);
+
 /* A dataset of one number or a list of them, for the caller to free. */
 double *metadata_numbers(hid_t place, const char *path, size_t *count, struct error *error);
 

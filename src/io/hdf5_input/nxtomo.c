@@ -117,15 +117,51 @@ static void find_angles(hid_t file, const char *entry, const char *camera, struc
     }
 }
 
-/* Where the sample has a pixel size of its own, the camera's is the one before the optics. */
-static double find_pixel(hid_t file, const char *entry, const char *camera)
+static double square_pixel(hid_t file, const char *group)
 {
-    struct name group = name_printf("%s/sample", entry);
-    if (!*layout_member(file, group.text, "x_pixel_size").text)
-        group = name_printf("%s", camera);
-    const double x = metadata_millimetres(file, name_printf("%s/x_pixel_size", group.text).text);
-    const double y = metadata_millimetres(file, name_printf("%s/y_pixel_size", group.text).text);
+    const double x = metadata_millimetres(file, name_printf("%s/x_pixel_size", group).text);
+    const double y = metadata_millimetres(file, name_printf("%s/y_pixel_size", group).text);
     return y == 0 || fabs(x - y) <= SQUARE_PIXEL_TOLERANCE * x ? x : 0;
+}
+
+/* What the sample has of its own allows for lenses and a focus, which the camera's lengths do not.
+ * The source's distance is negative in NeXus, though not in every file. */
+static void find_lengths(hid_t file, const char *entry, struct layout *layout)
+{
+    const char *camera = layout->camera.text;
+    const struct name sample = name_printf("%s/sample", entry);
+    const struct name source = name_printf("%s/instrument/source/distance", entry);
+    const double source_mm = fabs(metadata_number(file, source.text)) *
+                             metadata_unit(file, source.text, QUANTITY_LENGTH);
+    const double camera_mm = metadata_millimetres(file, name_printf("%s/distance", camera).text);
+    layout->source_mm = isfinite(source_mm) ? source_mm : 0;
+    if (layout->source_mm > 0 && camera_mm > 0)
+        layout->magnification = 1 + camera_mm / source_mm;
+    const double magnification = fmax(layout->magnification, 1);
+    layout->pixel_mm = *layout_member(file, sample.text, "x_pixel_size").text
+                           ? square_pixel(file, sample.text)
+                           : square_pixel(file, camera) / magnification;
+    layout->distance_mm =
+        metadata_millimetres(file, name_printf("%s/propagation_distance", sample.text).text);
+    if (layout->distance_mm == 0)
+        layout->distance_mm = camera_mm / magnification;
+}
+
+/* ESRF's software marks its entries, and its rows run downwards unless they are flipped. NeXus
+ * itself leaves that open. */
+static void find_stage(hid_t file, const char *entry, struct layout *layout)
+{
+    const bool has_axes = *metadata_attribute(file, entry, "NeXus_Coordinate_System").text;
+    double version;
+    const bool has_version = *metadata_attribute(file, entry, "definition").text &&
+                             metadata_attribute_numbers(file, entry, "version", &version, 1);
+    layout->beam_is_x = !has_axes && has_version && version < 2;
+    for (int index = 0; index < 3; index++) {
+        const enum stage_axis axis = layout_stage_axis(layout, index);
+        layout->tracks[layout->track_count++] = (struct layout_track){
+            layout_member(file, entry, name_printf("sample/%c_translation", 'x' + index).text),
+            axis, STAGE_NO_UNIT, axis != STAGE_UP || has_axes || has_version};
+    }
 }
 
 /* The source's energy is the storage ring's, and no help. */
@@ -180,8 +216,8 @@ bool nxtomo_find(hid_t file, const char *group, const char *frames, struct layou
                          : name_printf("%s", camera);
     layout->times = layout_member(file, layout->camera.text, "count_time");
     layout->monitor = layout_member(file, entry, "control/data");
-    layout->pixel_mm = find_pixel(file, entry, layout->camera.text);
     layout->energy_kev = find_energy(file, entry);
-    layout->distance_mm = metadata_millimetres(file, name_printf("%s/distance", camera).text);
+    find_lengths(file, entry, layout);
+    find_stage(file, entry, layout);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "io/hdf5_input/calibration.h"
 #include "io/hdf5_input/flat_places.h"
 #include "io/hdf5_input/frames.h"
+#include "io/hdf5_input/instrument.h"
 #include "io/hdf5_input/layout.h"
 #include "io/hdf5_input/metadata.h"
 #include "io/hdf5_input/storage.h"
@@ -212,6 +213,8 @@ static bool read_geometry(const struct reading *reading, struct error *error)
         stored->orbit.view_count = stack_shape(reading->scan->stacks[STACK_PROJECTIONS]).frames;
         if (!scan_geometry_read(reading->file, group, stored, error))
             return false;
+    } else if (!instrument_read(&reading->lists, reading->scan, error)) {
+        return false;
     }
     return stored->vectors || read_angles(reading, error);
 }

@@ -206,7 +206,9 @@ static bool read_angles(const struct reading *reading, struct error *error)
         return false;
     angles.last = angles.first + (double)reading->views * reading->step;
     size_t views = reading->views;
-    return (reading->scan->degrees = angles_resolve(&angles, &views, error));
+    reading->scan->degrees = angles_resolve(&angles, &views, error);
+    return reading->scan->degrees &&
+           angles_check_unit(reading->scan->degrees, views, 1, "AngularStep", error);
 }
 
 static bool read_scan(const struct scan_request *request, struct scan *scan, struct error *error)

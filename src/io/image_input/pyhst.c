@@ -267,7 +267,8 @@ static bool read_angles(const struct reading *reading, struct error *error)
     double *degrees = reading->scan->degrees = angles_resolve(&angles, &views, error);
     for (size_t view = 0; degrees && view < views; view++)
         degrees[view] += offset;
-    return degrees;
+    return degrees &&
+           (step == 0 || angles_check_unit(degrees, views, 1, "ANGLE_BETWEEN_PROJECTIONS", error));
 }
 
 static bool read_geometry(const struct reading *reading, struct error *error)
