@@ -14,7 +14,7 @@ static bool is_mask(enum array_role role)
 bool array_file_open(struct array_file *array, const struct job *job, enum array_role role,
                      const char *path, struct error *error)
 {
-    *array = (struct array_file){job, role, path, NULL};
+    *array = (struct array_file){job, role, path, NULL, 1};
     const struct scan_request request = {.path = path,
                                          .no_angles = true,
                                          .is_volume = role != ARRAY_DATA_MASK,
@@ -45,7 +45,7 @@ static bool convert_row(const struct array_file *array, const void *samples, flo
         const float value = sample_load(samples, shape.type, column);
         if (isnan(value) || (array->role == ARRAY_START && isinf(value)))
             return BAD_INPUT(error, "%s holds a value that is not finite", array->path);
-        values[column] = is_mask(array->role) ? (float)(value != 0) : value;
+        values[column] = is_mask(array->role) ? (float)(value != 0) : array->factor * value;
     }
     return true;
 }
@@ -71,10 +71,36 @@ static bool read_plane(void *context, size_t plane, struct range rows, float *va
     return ok;
 }
 
+/* Between 1/mm and 1/pixel, what stays the same is the attenuation across a voxel. */
+static bool settle_factor(struct array_file *array, struct error *error)
+{
+    const struct job *job = array->job;
+    const bool in_millimetres = job->acquisition.in_millimetres;
+    struct volume_scale scale;
+    array->factor = 1;
+    if (!volume_file_scale(array->path, &scale, error))
+        return false;
+    if (scale.unit == UNIT_UNKNOWN || scale.unit == (in_millimetres ? UNIT_PER_MM : UNIT_PER_PIXEL))
+        return true;
+    if (scale.unit == UNIT_LENGTH)
+        return BAD_INPUT(error,
+                         "%s holds a back projection, whose unit is a length, and not attenuation",
+                         array->path);
+    if (scale.voxel == 0 && scale.unit == UNIT_PER_MM)
+        return BAD_INPUT(error,
+                         "%s is in 1/mm, but neither it nor the scan gives a size to convert that "
+                         "unit by; give --pixel",
+                         array->path);
+    array->factor = (float)((scale.voxel > 0 ? scale.voxel : (double)job->bin) / job->grid.voxel);
+    return true;
+}
+
 bool array_file_source(struct array_file *array, struct array_source *source, struct error *error)
 {
     if (!array->file)
         return true;
+    if (!is_mask(array->role) && !settle_factor(array, error))
+        return false;
     *source = (struct array_source){read_plane, array};
     const struct job *job = array->job;
     const struct stack_shape shape = shape_of(array);
