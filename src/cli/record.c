@@ -12,19 +12,31 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A new string that means the same in any working folder. */
-static char *portable_text(const struct value *value, struct error *error)
+/* The pattern that matches only this text. */
+static struct name as_pattern(const char *text)
 {
-    if (!value->is_path || value->text[0] == '/')
-        return memory_printf(error, "%s", value->text);
-    char *folder = getcwd(NULL, 0);
-    if (!folder) {
+    struct name pattern = {""};
+    for (const char *letter = text; *letter; letter++) {
+        const char *escape = *letter == '\\' ? "\\" : "";
+        pattern = strchr("*?[", *letter) ? name_printf("%s[%c]", pattern.text, *letter)
+                                         : name_printf("%s%s%c", pattern.text, escape, *letter);
+    }
+    return pattern;
+}
+
+/* A new string that means the same in any working folder. */
+static char *portable_path(const char *path, struct error *error)
+{
+    if (path[0] == '/')
+        return memory_printf(error, "%s", path);
+    struct name folder;
+    if (!getcwd(folder.text, sizeof folder.text)) {
         error_set(error, STATUS_FAILED, "cannot find the working folder: %s", strerror(errno));
         return NULL;
     }
-    char *path = memory_printf(error, "%s/%s", folder, value->text);
-    free(folder);
-    return path;
+    const bool is_pattern = strpbrk(path, "*?[") && access(path, F_OK) != 0;
+    return memory_printf(error, "%s/%s", (is_pattern ? as_pattern(folder.text) : folder).text,
+                         path);
 }
 
 /* With as few digits as give the same double. */
@@ -83,7 +95,8 @@ static bool add_parameter(struct record *record, struct parameter parameter, str
 static bool add_asked(struct record *record, FILE *stream, const char *name,
                       const struct value *value, struct error *error)
 {
-    char *text = portable_text(value, error);
+    char *text = value->is_path ? portable_path(value->text, error)
+                                : memory_printf(error, "%s", value->text);
     if (!text)
         return false;
     fprintf(stream, "%s = ", name);
@@ -135,6 +148,9 @@ bool record_create(struct record *record, const struct invocation *invocation,
                    const struct parameter *found, size_t found_count, struct error *error)
 {
     *record = (struct record){0};
+    const char *scan = invocation->settings.input.path;
+    if (scan && !(record->scan = portable_path(scan, error)))
+        return false;
     record->parameters = memory_alloc(option_count + found_count, sizeof(struct parameter), error);
     size_t length;
     FILE *stream = record->parameters ? open_memstream(&record->text, &length) : NULL;
@@ -157,6 +173,7 @@ void record_attach(const struct record *record, struct volume_description *volum
     volume->parameters = record->parameters;
     volume->parameter_count = record->parameter_count;
     volume->record = record->text;
+    volume->scan = record->scan;
     volume->is_of_machine = is_of_machine;
 }
 
@@ -166,4 +183,5 @@ void record_destroy(struct record *record)
         free_parameter(&record->parameters[index]);
     free(record->parameters);
     free(record->text);
+    free(record->scan);
 }

@@ -7,6 +7,7 @@
 struct record {
     /* The .ini file: what was asked for as keys, and what was found as comments. */
     char *text;
+    char *scan; /* the absolute path of the input; NULL if the command takes none */
     /* The settings used, named with underscores as NeXus wants. */
     struct parameter *parameters;
     size_t parameter_count;

@@ -49,8 +49,13 @@ static void report_times(const struct run *run, double total)
                 seconds[PHASE_FINISH]);
 }
 
-static void report_resumption(struct resumption resumed, size_t slices)
+static void report_resumption(const struct run *run, size_t slices)
 {
+    const struct resumption resumed = run->resumed;
+    const char *version = output_other_version(run->output);
+    if (version)
+        report_line("resumed: raysum %s saved the work, so any slices it finished are made again",
+                    version);
     if (resumed.slices)
         report_line("resumed: %zu of %zu slices are finished", resumed.slices, slices);
     if (resumed.iterations)
@@ -68,7 +73,7 @@ static bool run_with_record(struct run *run, const struct invocation *invocation
     record_attach(&record, &volume);
     ok = comm_agree(invocation->comm, ok, error) && run_open_volume(run, &volume, error);
     if (ok && !run->resumed.whole) {
-        report_resumption(run->resumed, volume.nz);
+        report_resumption(run, volume.nz);
         ok = run_to_volume(run, task_show_progress, error);
     }
     if (!ok && error->status == STATUS_INTERRUPTED)

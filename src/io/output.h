@@ -17,7 +17,7 @@ struct value_range {
 
 struct storage_request {
     enum depth depth;
-    struct value_range range; /* that whole numbers span; if empty, it comes from the histogram */
+    struct value_range range; /* that whole numbers span; if empty, that of the volume's values */
 };
 
 /* Where to write, and what must not be harmed. */
@@ -59,6 +59,7 @@ struct volume_description {
     double first_x, first_y, first_z; /* the place of voxel [0][0][0]; y falls as the rows go on */
     const struct series *series;      /* NULL if the slices lie above each other */
     size_t threads;                   /* for the work that is left once all slices are in */
+    const char *scan;                 /* the path of the input */
     const struct parameter *parameters;
     size_t parameter_count;
     const char *record;                     /* the text of the .ini file */
@@ -116,6 +117,10 @@ bool output_find_whole(const struct comm *comm, const struct output_target *targ
 
 /* Adds the remedy to an error in the saved work, and returns false. */
 bool output_refuse_saved(const struct output_target *target, struct error *error);
+
+/* On rank 0: the other version of raysum whose saved work this run has taken over, or NULL. None of
+ * its slices are kept, as this version may make them differently. */
+const char *output_other_version(const struct output *output);
 
 /* Straight after output_create or output_save: whether the slice is safe on the disk. */
 bool output_was_saved(const struct output *output, size_t slice);

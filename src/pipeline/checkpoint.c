@@ -86,6 +86,21 @@ static void list_finished(struct checkpoint *checkpoint)
     }
 }
 
+/* Collective; the ranks agree on the result. */
+static bool find_states(const struct checkpoint *checkpoint, struct error *error)
+{
+    const struct comm *comm = checkpoint->run->comm;
+    const struct job *job = &checkpoint->run->job;
+    const char *folder = checkpoint->folder.text;
+    const size_t planes = job->method->planes;
+    const bool ok = comm->rank != 0 ||
+                    saved_states_survey(folder, job->states, planes, job->method->coupled, error);
+    if (!comm_agree(comm, ok, error))
+        return false;
+    comm_broadcast(comm, job->states, planes * sizeof *job->states);
+    return saved_states_verify(comm, folder, job->states, job->finished, planes, error);
+}
+
 bool checkpoint_take_up(struct checkpoint *checkpoint, struct output *output, struct error *error)
 {
     struct run *run = checkpoint->run;
@@ -99,12 +114,8 @@ bool checkpoint_take_up(struct checkpoint *checkpoint, struct output *output, st
     memcpy(tallies_of(checkpoint, EARLIER), tallies_of(checkpoint, WRITTEN),
            checkpoint->tally_count * sizeof(double));
 
-    const bool ok = run->comm->rank != 0 ||
-                    saved_states_survey(checkpoint->folder.text, job->states, planes, error) ||
-                    output_refuse_saved(&run->target, error);
-    if (!comm_agree(run->comm, ok, error))
-        return false;
-    comm_broadcast(run->comm, job->states, planes * sizeof *job->states);
+    if (run->target.resume && !find_states(checkpoint, error))
+        return output_refuse_saved(&run->target, error);
     run->resumed = (struct resumption){.slices = checkpoint->saved_slices};
     for (size_t plane = 0; plane < planes; plane++)
         if (!job->finished[plane])

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,7 +23,7 @@ static bool open_scratch(struct row_store *store, const char *folder, struct err
     store->descriptor = mkstemp(store->path);
     if (store->descriptor < 0)
         return BAD_INPUT(error, "cannot make a scratch file in %s: %s; give --scratch", folder,
-                         strerror(errno));
+                         file_failure_cause(folder));
     unlink(store->path);
     return true;
 }

@@ -2,12 +2,16 @@
 
 import os
 import re
+import shutil
+import time
+from datetime import datetime
 
 import h5py
 import numpy as np
 import pytest
 import tifffile
 import zarr
+from analytic import write_scan
 from program import read_volume, refuse, succeed
 
 OPTIONS = ["--center", 23.5, "--pixel", "2um"]
@@ -127,12 +131,26 @@ def assert_recovers(output, bits, floats):
 
 @pytest.mark.parametrize("output", ["v.h5", "v/", "v.zarr"])
 @pytest.mark.parametrize("bits", [8, 16])
-def test_whole_numbers_span_the_histogram(scan, floats, folder, output, bits):
+def test_whole_numbers_span_all_values(scan, floats, folder, output, bits):
     succeed("recon", scan, "-o", output, *OPTIONS, "--bits", bits)
     ends = assert_recovers(output, bits, floats)
-    clipped = int(1e-4 * floats.size) if bits == 8 else 0
-    np.testing.assert_allclose(ends, np.sort(floats, None)[[clipped, -1 - clipped]], rtol=0.008)
+    np.testing.assert_allclose(ends, [floats.min(), floats.max()], rtol=1e-6)
     assert len(os.listdir()) == 3
+
+
+def test_eight_bits_keep_a_small_dense_grain(folder):
+    """A grain of 0.2 / pixel lies in one slice of a cylinder of 0.005, in 0.004 % of the voxels."""
+    distances = np.arange(128) - 63.5
+
+    def chords(radius):
+        return 2 * np.sqrt(np.maximum(radius**2 - distances**2, 0))
+
+    integrals = np.tile(0.005 * chords(50), (100, 80, 1))
+    integrals[:, 40] += 0.195 * chords(4)
+    scan = write_scan(folder / "grain.h5", integrals, np.arange(100) * 1.8)
+    succeed("recon", scan, "-o", "v.h5", "--center", 63.5, "--bits", 8)
+    stored, low, step = read_scaled("v.h5")
+    assert low + step * stored[40, 63:65, 63:65].mean() == pytest.approx(0.2, rel=0.03)
 
 
 def test_the_range_is_the_same_on_any_number_of_ranks_and_repeats_the_run(scan, folder):
@@ -172,3 +190,52 @@ def test_a_volume_of_one_value_gets_a_range(scan):
 def test_storage_that_cannot_work_is_refused(scan, arguments, cause):
     assert cause in refuse("recon", scan, *arguments)
     assert not os.listdir()
+
+
+def test_every_format_names_its_scan_and_its_date(scan, folder, monkeypatch):
+    shutil.copy(scan, "basalt=17.h5")
+    recon = ["recon", "basalt=17.h5", *OPTIONS, "--slices", "0:1", "-o"]
+    path = str(folder / "basalt=17.h5")
+    monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+    monkeypatch.setenv("TZ", "EAST-9")
+    before = int(time.time())
+    succeed(*recon, "v.h5")
+    with h5py.File("v.h5") as file:
+        process = file["entry/reconstruction"]
+        assert process["parameters/raw_file"].asstr()[()] == path
+        date = datetime.strptime(process["date"].asstr()[()], "%Y-%m-%dT%H:%M:%S%z")
+    assert before - 1 <= date.timestamp() <= time.time()
+
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1234567890")
+    for output in ["v/", "v.zarr", "v.vol"]:
+        succeed(*recon, output)
+    with tifffile.TiffFile("v/slice_00000.tiff") as file:
+        tags = file.pages[0].tags
+        assert (tags["DocumentName"].value, tags["DateTime"].value) == (path, "2009:02:13 23:31:30")
+    run = zarr.open_group("v.zarr", "r").attrs["raysum"]
+    assert (run["scan"], run["date"]) == (path, "2009-02-13T23:31:30Z")
+    info = dict(line.split("=") for line in (folder / "v.vol.info").read_text().splitlines()[1:])
+    assert (info["Scan "], info["Date "]) == (f" {path.replace('=', '?')}", " 2009-02-13T23:31:30Z")
+
+
+@pytest.mark.parametrize("start", ["start.h5", "start/"])
+@pytest.mark.parametrize(
+    ("made", "used", "factor"),
+    [(["--pixel=2um"], [], 0.002), ([], ["--pixel=2um"], 500)],
+    ids=["to-pixels", "to-mm"],
+)
+def test_a_start_is_converted_to_the_unit_of_the_run(scan, start, made, used, factor):
+    recon = ["recon", scan, "--center", 23.5, "--bin", 2]
+    succeed(*recon, *made, "-o", "fbp.h5")
+    succeed(*recon, *made, "-o", start)
+    # Under a mask of zeros, every voxel keeps its start.
+    tifffile.imwrite("mask.tif", np.zeros((24, 24), "u1"))
+    keep = ["--algorithm", "sirt", "--iterations", 1, "--mask", "mask.tif"]
+    succeed(*recon, *used, *keep, "--start", start, "-o", "v.h5")
+    np.testing.assert_allclose(read_volume("v.h5"), factor * read_volume("fbp.h5"), rtol=1e-5)
+
+
+def test_a_back_projection_is_no_start(scan):
+    succeed("backproject", scan, "-o", "start.h5", *OPTIONS)
+    solve = ["--algorithm", "sirt", "--start", "start.h5"]
+    assert "holds a back projection" in refuse("recon", scan, "-o", "v.h5", *OPTIONS, *solve)

@@ -174,7 +174,8 @@ def test_a_link_is_not_written_through(folder):
     assert "symbolic link" in refuse_harmlessly(folder, "v.h5", "--overwrite")
 
 
-def test_a_run_repeats_from_its_own_record(folder):
+def test_a_run_repeats_from_its_own_record(folder, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
     succeed(*RECON, "-o", "v.h5", "--slices", "1:4")
     before = snapshot(folder)
     succeed("recon", "scan.h5", "-o", "v.h5", "--config", "v.h5.ini", "--overwrite")

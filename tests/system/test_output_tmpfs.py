@@ -16,9 +16,9 @@ def job(tmp_path):
     return ["recon", write_scan(tmp_path / "scan.h5", noise, np.arange(40) * 4.5), "--center=150"]
 
 
-def run_in_tmpfs(folder, script):
+def run_in_tmpfs(folder, script, limit="size=64M"):
     folder.mkdir()
-    mount = f"mount -t tmpfs -o size=64M none {folder} && cd {folder}"
+    mount = f"mount -t tmpfs -o {limit} none {folder} && cd {folder}"
     line = ["unshare", "--mount", "sh", "-c", f"{mount} || exit; {script}"]
     return subprocess.run(line, capture_output=True, text=True, check=False, timeout=120)
 
@@ -39,3 +39,17 @@ def test_a_disk_that_fills_up_is_named(tmp_path, job):
     result = run_in_tmpfs(tmp_path / "memory", f"{recon} & {fill}; wait $!")
     assert result.returncode == 1
     assert result.stderr.count("No space left on device") == 1
+
+
+@pytest.mark.parametrize("name", ["v.h5", "v/", "v.zarr"])
+def test_a_disk_without_inodes_is_named_wherever_they_run_out(tmp_path, job, name):
+    recon = shlex.join(command(*job, "--slices=0:1", "-o", name))
+    for inodes in range(1, 40):
+        script = f"{recon} || {{ status=$?; ls; exit $status; }}"
+        result = run_in_tmpfs(tmp_path / f"{inodes}", script, f"nr_inodes={inodes}")
+        if result.returncode == 0:
+            break
+        assert (result.returncode, result.stdout) == (1, "")
+        assert result.stderr.count("run out of inodes") == 1, result.stderr
+    assert result.returncode == 0
+    assert inodes > 5

@@ -5,6 +5,7 @@ import configparser
 import h5py
 import numpy as np
 import pytest
+import tifffile
 from program import read_volume, succeed
 
 
@@ -36,6 +37,19 @@ def test_the_record_repeats_the_run_from_another_folder(tmp_path):
     keys = keys_of(tmp_path / "first.h5.ini")
     assert set(keys) == {"angles", "center", "filter", "slices", "reverse"}
     assert keys_of(tmp_path / "second.h5.ini") == keys
+
+
+def test_a_pattern_in_a_record_does_not_take_its_folder_for_a_pattern(tmp_path):
+    folder = tmp_path / "run [1] *?\\"
+    folder.mkdir()
+    scan = simulate(tmp_path / "scan.h5", 49.25)
+    with h5py.File(scan) as file:
+        tifffile.imwrite(folder / "i0_1.tif", file["exchange/data_white"][0])
+    asked = ["--center=49.25", "--flats=i0_*.tif"]
+    succeed("recon", scan, "-o", "../first.h5", *asked, cwd=folder)
+    succeed("recon", scan, "--config", "first.h5.ini", "-o", "second.h5", cwd=tmp_path)
+    first = read_volume(tmp_path / "first.h5")
+    np.testing.assert_array_equal(read_volume(tmp_path / "second.h5"), first)
 
 
 def test_a_found_centre_is_not_forced_on_the_next_scan(tmp_path):

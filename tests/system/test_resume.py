@@ -47,6 +47,7 @@ def scans(tmp_path_factory):
 def folder(scans, tmp_path, monkeypatch):
     shutil.copytree(scans, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
     return tmp_path
 
 
@@ -266,6 +267,31 @@ def test_a_damaged_checkpoint_is_refused(task):
 
 
 @pytest.mark.parametrize(
+    "task", [FBP, [*CONE, "--algorithm", "tv", "--iterations", 1000000]], ids=["slices", "state"]
+)
+def test_one_changed_bit_in_a_checkpoint_is_refused_by_all_ranks(task):
+    interrupt(*task)
+    (path,) = saved_folder("v.h5").iterdir()
+    whole = path.read_bytes()
+    for place, ranks in [
+        (16, 1),
+        (40, 1),
+        (56, 1),
+        (95, 2),
+        (len(whole) // 2, 1),
+        (-9, 3),
+        (-1, 1),
+    ]:
+        damaged = bytearray(whole)
+        damaged[place] ^= 0x10
+        path.write_bytes(damaged)
+        message = refuse(*task, "-o", "v.h5", "--resume", ranks=ranks)
+        assert f"{path} is damaged" in message
+        assert "--overwrite" in message
+        assert path.read_bytes() == damaged
+
+
+@pytest.mark.parametrize(
     ("output", "options", "part"),
     [
         ("v.h5", [], "new"),
@@ -318,6 +344,27 @@ def test_a_finished_run_is_not_done_again():
     assert os.stat("v.h5").st_ino == inode
     succeed(*resume, "--slices", "0:2", "--overwrite")
     assert len(read_volume("v.h5")) == 2
+
+
+@pytest.mark.parametrize("output", ["v.h5", "v/", "v.zarr", "v.vol"])
+def test_a_volume_is_known_by_what_it_holds_and_not_by_its_record(output):
+    name = output.rstrip("/")
+    resume = [*CONE, "-o", output, "--resume"]
+    succeed(*resume)
+    record = Path(f"{name}.ini")
+    original = record.read_text()
+    record.write_text(original.replace("[raysum]\n", "[raysum]\nfilter = hann\n"))
+    assert "another job made it" in refuse(*resume, "--config", record)
+    record.unlink()
+    assert "finished already" in succeed(*resume, "--threads", 2).stderr
+
+    record.write_text(original)
+    succeed(*CONE, "-o", f"other-{output}", "--filter", "hann")
+    part = "v/slice_00007.tiff" if output == "v/" else name
+    if output == "v.zarr":
+        shutil.rmtree(part)
+    os.rename(f"other-{part}", part)
+    assert "another job made it" in refuse(*resume)
 
 
 def test_a_run_killed_between_its_renames_is_completed():

@@ -17,7 +17,7 @@ enum { NX = 7, NY = 11, NZ = 5, PIECE_ROWS = 4, WORKERS = 3 };
 static const char *const NAMES[] = {"volume.h5", "slices/"};
 
 static const struct volume_description VOLUME = {
-    .nx = NX, .ny = NY, .nz = NZ, .voxel = 1, .record = RECORD_MARK "\n"};
+    .nx = NX, .ny = NY, .nz = NZ, .voxel = 1, .scan = "/scan.h5", .record = RECORD_MARK "\n"};
 
 /* An output in a new folder. */
 struct site {

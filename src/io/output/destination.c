@@ -1,5 +1,6 @@
 #include "io/output/destination.h"
 
+#include "base/file.h"
 #include "io/output/tree.h"
 
 #include <errno.h>
@@ -176,6 +177,6 @@ bool destination_refuse_creation(const char *path, struct error *error)
 {
     const bool denied = errno == EACCES || errno == EPERM || errno == EROFS || errno == ENOENT;
     error_set(error, denied ? STATUS_BAD_INPUT : STATUS_FAILED, "cannot create %s: %s", path,
-              strerror(errno));
+              file_failure_cause(name_parent(path).text));
     return false;
 }

@@ -2,7 +2,7 @@
 
 #include "io/hdf5_input/objects.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <string.h>
 
 static void note_cause(struct hdf5_layout *layout, const char *cause)
@@ -24,10 +24,8 @@ static void reserve_up_to(struct hdf5_layout *layout, size_t end)
 {
     if (!layout->leads || layout->failed || end <= layout->reserved)
         return;
-    const int cause = posix_fallocate(layout->descriptor, (off_t)layout->reserved,
-                                      (off_t)(end - layout->reserved));
-    if (cause)
-        note_cause(layout, strerror(cause));
+    if (!shared_file_reserve(layout->bytes, end - layout->reserved, layout->reserved))
+        note_cause(layout, strerror(errno));
 }
 
 void hdf5_layout_reserve(struct hdf5_layout *layout)

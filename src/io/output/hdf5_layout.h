@@ -2,7 +2,7 @@
  * are collective. Paths start at the root, and missing groups on the way are made. */
 #pragma once
 
-#include "base/error.h"
+#include "base/file.h"
 #include "base/sizes.h"
 #include "formula/sample.h"
 
@@ -13,8 +13,8 @@
 
 struct hdf5_layout {
     hid_t file;
-    bool leads;       /* this rank writes the values of the small datasets */
-    int descriptor;   /* of the same file */
+    bool leads;                      /* this rank writes the values of the small datasets */
+    const struct shared_file *bytes; /* the same file, without the library */
     size_t reserved;  /* the bytes up to here have their room, or belong to a large dataset */
     const char *name; /* for messages */
     bool failed;      /* and then `error` tells of the first failure */

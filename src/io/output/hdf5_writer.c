@@ -4,31 +4,15 @@
 #include "comm/comm_mpi.h"
 #include "comm/deadline.h"
 #include "config.h"
+#include "io/hdf5_input/metadata.h"
 #include "io/hdf5_lock.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #define PAGE_BYTES (4 * KIB)
 
-static bool has_creator(hid_t file)
-{
-    const hid_t attribute = H5Aopen(file, "creator", H5P_DEFAULT);
-    const hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
-    char *creator = NULL;
-    const bool ours = H5Tis_variable_str(type) > 0 && H5Sget_simple_extent_npoints(space) == 1 &&
-                      H5Aread(attribute, type, &creator) >= 0 && creator &&
-                      strcmp(creator, CREATOR) == 0;
-    H5free_memory(creator);
-    H5Sclose(space);
-    H5Tclose(type);
-    H5Aclose(attribute);
-    return ours;
-}
-
-static bool is_ours(const char *path)
+bool hdf5_has_mark(const char *path, const char *attribute, const char *text)
 {
     hdf5_lock();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -36,11 +20,16 @@ static bool is_ours(const char *path)
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_file_locking(access, false, true);
     const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    const bool ours = file >= 0 && has_creator(file);
+    const bool has = file >= 0 && strcmp(metadata_attribute(file, "/", attribute).text, text) == 0;
     H5Fclose(file);
     H5Pclose(access);
     hdf5_unlock();
-    return ours;
+    return has;
+}
+
+static bool is_ours(const char *path)
+{
+    return hdf5_has_mark(path, "creator", CREATOR);
 }
 
 const struct product hdf5_product = {.suffix = "", .is_ours = is_ours};
@@ -64,14 +53,12 @@ static bool write_failure(const struct hdf5_writer *writer, struct error *error)
 static bool rehearse(struct hdf5_writer *writer, const struct staging *staging, size_t bytes,
                      struct error *error)
 {
-    if (!staging_open(staging, &hdf5_product, &writer->descriptor, error))
-        return false;
-    if (!file_write_at(writer->descriptor, writer->name, "", 1, bytes + HDF5_METADATA_BYTES, error))
-        return false;
-    if (staging->comm->rank == 0 &&
-        (errno = posix_fallocate(writer->descriptor, 0, HDF5_METADATA_BYTES)) != 0)
-        return write_failure(writer, error);
-    return true;
+    return staging_open_file(staging, &hdf5_product, &writer->file, error) &&
+           shared_file_write(&writer->file, writer->name, "", 1, bytes + HDF5_METADATA_BYTES,
+                             error) &&
+           (staging->comm->rank != 0 ||
+            shared_file_reserve(&writer->file, HDF5_METADATA_BYTES, 0) ||
+            write_failure(writer, error));
 }
 
 static void create_file(const struct comm *comm, struct hdf5_layout *layout, const char *path)
@@ -121,7 +108,7 @@ bool hdf5_writer_open(struct hdf5_writer *writer, const struct staging *staging,
         return hdf5_writer_close(writer, false, error);
 
     struct hdf5_layout layout = {
-        .leads = comm->rank == 0, .descriptor = writer->descriptor, .name = writer->name};
+        .leads = comm->rank == 0, .bytes = &writer->file, .name = writer->name};
     struct deadline deadline = {.comm = comm, .clean_up = abandon, .context = staging};
     error_set(&deadline.stuck, STATUS_FAILED,
               "cannot write %s: parallel HDF5 is stuck, as it is when the disk fails for one rank",
@@ -141,20 +128,19 @@ bool hdf5_writer_reopen(struct hdf5_writer *writer, const struct staging *stagin
                         struct error *error)
 {
     writer->name = staging_name(staging);
-    const bool ok = staging_open(staging, &hdf5_product, &writer->descriptor, error);
+    const bool ok = staging_open_file(staging, &hdf5_product, &writer->file, error);
     return comm_agree(staging->comm, ok, error) || hdf5_writer_close(writer, false, error);
 }
 
 bool hdf5_writer_write(const struct hdf5_writer *writer, const void *data, size_t bytes,
                        size_t offset, struct error *error)
 {
-    return file_fill_at(writer->descriptor, writer->name, data, bytes, offset, error);
+    return shared_file_fill(&writer->file, writer->name, data, bytes, offset, error);
 }
 
 bool hdf5_writer_close(struct hdf5_writer *writer, bool ok, struct error *error)
 {
-    ok = ok && (fsync(writer->descriptor) == 0 || write_failure(writer, error));
-    if (writer->descriptor >= 0)
-        close(writer->descriptor);
+    ok = ok && (shared_file_sync(&writer->file) || write_failure(writer, error));
+    shared_file_close(&writer->file);
     return ok;
 }

@@ -12,9 +12,12 @@ extern const struct product hdf5_product;
 
 bool hdf5_writer_accepts(const char *path);
 
+/* Whether the file opens, and its root has an attribute with this text. */
+bool hdf5_has_mark(const char *path, const char *attribute, const char *text);
+
 struct hdf5_writer {
     const char *name; /* for messages */
-    int descriptor;
+    struct shared_file file;
 };
 
 /* Makes the same hdf5_put calls on every rank. Their failures are noted in the layout. */

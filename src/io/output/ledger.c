@@ -1,5 +1,6 @@
 #include "io/output/ledger.h"
 
+#include "base/checksum.h"
 #include "base/file.h"
 #include "base/memory.h"
 
@@ -11,7 +12,7 @@
 
 #define LEDGER_PATH SAVED_SUFFIX "/slices"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 struct header {
     char mark[16];
@@ -21,6 +22,13 @@ struct header {
 static struct header header_of(size_t count)
 {
     return (struct header){"raysum slices", FORMAT_VERSION, count};
+}
+
+/* It follows the values. */
+static uint64_t checksum_for(const struct header *header, const double *values)
+{
+    return checksum_of(header, sizeof *header, 0) +
+           checksum_of(values, header->count * sizeof *values, sizeof *header);
 }
 
 bool ledger_rewind(struct ledger *ledger, enum ledger_mode mode, struct error *error)
@@ -55,12 +63,15 @@ static bool write_file(const struct ledger *ledger, const struct staging *stagin
     const struct name draft = destination_path(&staging->destination, PARTIAL_SUFFIX "/slices");
     const struct name path = destination_path(&staging->destination, LEDGER_PATH);
     const struct header header = header_of(LEDGER_PEAKS + ledger->sums);
+    const size_t bytes = header.count * sizeof(double);
+    const uint64_t checksum = checksum_for(&header, ledger->values);
     const int file = creat(draft.text, DEFFILEMODE);
-    const bool ok = (file >= 0 || staging_write_failure(staging, error)) &&
-                    file_write_at(file, path.text, &header, sizeof header, 0, error) &&
-                    file_write_at(file, path.text, ledger->values, header.count * sizeof(double),
-                                  sizeof header, error) &&
-                    (fsync(file) == 0 || staging_write_failure(staging, error));
+    const bool ok =
+        (file >= 0 || staging_write_failure(staging, error)) &&
+        file_write_at(file, path.text, &header, sizeof header, 0, error) &&
+        file_write_at(file, path.text, ledger->values, bytes, sizeof header, error) &&
+        file_write_at(file, path.text, &checksum, sizeof checksum, sizeof header + bytes, error) &&
+        (fsync(file) == 0 || staging_write_failure(staging, error));
     return staging_close(staging, file, ok, error) && file_install(draft.text, path.text, error);
 }
 
@@ -80,13 +91,17 @@ static bool read_file(double *values, size_t count, const char *path, struct err
     if (file < 0)
         return FAILURE(error, "cannot read %s: %s", path, strerror(errno));
     const struct header wanted = header_of(count);
+    const size_t bytes = count * sizeof(double);
     struct header header;
-    const bool ok = file_read_at(file, path, &header, sizeof header, 0, error) &&
-                    (memcmp(&header, &wanted, sizeof header) == 0 ||
-                     BAD_INPUT(error, "%s is damaged, or in another format", path)) &&
-                    file_read_at(file, path, values, count * sizeof(double), sizeof header, error);
+    uint64_t checksum;
+    const bool ok =
+        file_read_at(file, path, &header, sizeof header, 0, error) &&
+        file_read_at(file, path, values, bytes, sizeof header, error) &&
+        file_read_at(file, path, &checksum, sizeof checksum, sizeof header + bytes, error);
     close(file);
-    return ok;
+    return ok && ((memcmp(&header, &wanted, sizeof header) == 0 &&
+                   checksum == checksum_for(&wanted, values)) ||
+                  BAD_INPUT(error, "%s is damaged, or in another format", path));
 }
 
 bool ledger_read(struct ledger *ledger, const struct staging *staging, struct error *error)
@@ -104,4 +119,11 @@ bool ledger_read(struct ledger *ledger, const struct staging *staging, struct er
         return false;
     comm_broadcast(comm, ledger->values, count * sizeof(double));
     return true;
+}
+
+bool ledger_discard(const struct staging *staging, struct error *error)
+{
+    const struct name path = destination_path(&staging->destination, LEDGER_PATH);
+    return unlink(path.text) == 0 || errno == ENOENT ||
+           FAILURE(error, "cannot remove %s: %s", path.text, strerror(errno));
 }

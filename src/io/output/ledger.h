@@ -31,3 +31,6 @@ bool ledger_write(struct ledger *ledger, const struct staging *staging, struct e
 /* Collective; the ranks agree on the result. Of a ledger that was counted. Leaves it without values
  * if there is no file, and else ready to restore. */
 bool ledger_read(struct ledger *ledger, const struct staging *staging, struct error *error);
+
+/* On rank 0: removes the file, so that no slice counts as finished. */
+bool ledger_discard(const struct staging *staging, struct error *error);

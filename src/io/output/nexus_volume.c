@@ -99,11 +99,20 @@ void nexus_put_entry(struct hdf5_layout *layout, const char *process,
         put_parameter(layout, process, &parameters[i]);
 }
 
+/* The first two have the names of NXtomoproc. */
+static void put_provenance(struct hdf5_layout *layout, const struct stored_volume *stored)
+{
+    hdf5_put_text(layout, PROCESS "/date", stored->provenance.date);
+    hdf5_put_text(layout, PROCESS "/parameters/raw_file", stored->volume->scan);
+    hdf5_put_attribute(layout, "/", "identity", stored->provenance.identity.text);
+}
+
 static void lay_out(struct hdf5_layout *layout, void *context)
 {
     struct nexus_writer *writer = context;
     const struct volume_description *volume = writer->stored->volume;
     nexus_put_entry(layout, PROCESS, volume->parameters, volume->parameter_count);
+    put_provenance(layout, writer->stored);
     if (volume->residual_count)
         writer->residuals_offset =
             hdf5_put_blank_numbers(layout, PROCESS "/residuals", volume->residual_count);
@@ -164,6 +173,11 @@ static bool check_slice(const struct stored_volume *stored, const char *path, si
     return hdf5_product.is_ours(path) || stored_refuse_lost(path, error);
 }
 
+static bool has_identity(const struct stored_volume *stored, const char *path)
+{
+    return hdf5_has_mark(path, "identity", stored->provenance.identity.text);
+}
+
 static bool complete(void *context, struct error *error)
 {
     const struct nexus_writer *writer = context;
@@ -188,5 +202,6 @@ const struct volume_format nexus_volume_format = {.product = &hdf5_product,
                                                   .write_slice = write_slice,
                                                   .remember = remember,
                                                   .check_slice = check_slice,
+                                                  .has_identity = has_identity,
                                                   .complete = complete,
                                                   .close = close_writer};

@@ -78,7 +78,7 @@ static void output_destroy(struct output *output)
         return;
     preview_destroy(output->preview);
     free(output->sheet);
-    spool_destroy(output->spool);
+    free(output->spool);
     free(output->identity);
     free(output->written);
     free(output->ledger.values);
@@ -92,7 +92,8 @@ static bool set_up(struct output *output, const struct output_target *target,
     output->stored = (struct stored_volume){.staging = &output->staging,
                                             .volume = volume,
                                             .encoding = encoding_of(target),
-                                            .record = volume->record};
+                                            .record = volume->record,
+                                            .provenance = provenance_now()};
     if (volume->series)
         output->sheet = sheet_create(volume, error);
     else
@@ -117,8 +118,10 @@ static bool begin(struct output *output, const struct comm *comm,
     if (!staging_begin(&output->staging, comm, &destination,
                        output_bytes(target, output->stored.volume), error))
         return false;
-    if ((output->stored.volume->tallies && !saving_begin(output, error)) ||
-        (output->format && !output->spool && !open_writer(output, error)))
+    if (output->stored.volume->tallies && !saving_begin(output, error))
+        return staging_finish(&output->staging, false, error);
+    comm_broadcast(comm, &output->stored.provenance, sizeof output->stored.provenance);
+    if (output->format && !output->spool && !open_writer(output, error))
         return staging_finish(&output->staging, false, error);
     saving_restore(output);
     return true;
@@ -215,8 +218,7 @@ static bool write_spooled(void *output, size_t slice, const struct slice_source 
 /* Collective; the ranks agree on the result. */
 static bool empty_spool(struct output *output, struct error *error)
 {
-    struct encoding *encoding = &output->stored.encoding;
-    encoding->range = spool_range(output->spool, encoding->type);
+    output->stored.encoding.range = spool_range(output->spool);
     return open_writer(output, error) &&
            comm_agree(output->staging.comm,
                       spool_drain(output->spool, write_spooled, output, error), error);

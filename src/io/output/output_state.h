@@ -18,8 +18,9 @@ struct output {
     void *writer;
     atomic_size_t slices_written;
 
-    char *identity; /* NULL unless the volume can be resumed */
-    bool *written;  /* for each slice, by this rank; rank 0 also answers for earlier runs */
+    char *identity;                     /* NULL unless the volume can be resumed */
+    struct other_version other_version; /* whose saved work this run took over */
+    bool *written; /* for each slice, by this rank; rank 0 also answers for earlier runs */
     struct ledger ledger;
 };
 

@@ -2,10 +2,12 @@
 #include "io/output/identity.h"
 #include "io/output/output_state.h"
 #include "io/output/sidecars.h"
+#include "io/output/tree.h"
 
 #include <stdlib.h>
 
 static const struct product identity_product = {.suffix = ".identity"};
+static const struct product identity_draft = {.suffix = ".identity.draft"};
 
 static bool refuse_resuming(const struct output_target *target, const char *remedy,
                             struct error *error)
@@ -31,14 +33,35 @@ bool output_check_to_resume(const struct output_target *target, struct error *er
     return staging_is_half_named(&destination) || output_check(&lenient, error);
 }
 
-static bool check_finished_slices(const struct output_target *target,
-                                  const struct volume_description *volume, struct error *error)
+/* The .ini file may have been edited, or belong to another volume, so it serves only to explain. */
+static bool refuse_other_job(const struct output_target *target,
+                             const struct volume_description *volume, const char *identity,
+                             struct error *error)
+{
+    const struct destination destination = output_destination(target);
+    const struct name record = destination_path(&destination, record_product.suffix);
+    struct other_version version = {0};
+    if (record_product.is_ours(record.text) &&
+        !identity_check(identity, volume, record.text, &version, error))
+        return false;
+    return *version.number
+               ? BAD_INPUT(error, "another version, raysum %s, made it", version.number)
+               : BAD_INPUT(error, "it lacks this job's identity, so another job made it");
+}
+
+static bool check_finished(const struct output_target *target,
+                           const struct volume_description *volume, const char *identity,
+                           struct error *error)
 {
     const struct volume_format *format = output_format(target);
-    const struct stored_volume stored = {.volume = volume, .encoding = encoding_of(target)};
+    struct stored_volume stored = {.volume = volume, .encoding = encoding_of(target)};
     const struct name path = name_trim(target->path);
+    if (!identity_digest(identity, volume, &stored.provenance.identity, error))
+        return false;
+    if (!format->has_identity(&stored, path.text))
+        return refuse_other_job(target, volume, identity, error);
     /* A single file that was cut short has already been refused as not ours. */
-    for (size_t slice = 0; format && format->product->is_folder && slice < volume->nz; slice++)
+    for (size_t slice = 0; format->product->is_folder && slice < volume->nz; slice++)
         if (!format->check_slice(&stored, path.text, slice, error))
             return false;
     return true;
@@ -49,7 +72,6 @@ static bool look_for_whole(const struct output_target *target,
                            struct error *error)
 {
     const struct destination destination = output_destination(target);
-    const struct name record = destination_path(&destination, record_product.suffix);
     struct output_target strict = *target;
     strict.overwrite = false;
     const struct destination unreplaced = output_destination(&strict);
@@ -59,8 +81,7 @@ static bool look_for_whole(const struct output_target *target,
     if (staging_has_saved_work(&destination) || destination_check(&unreplaced, error))
         return true;
     char *identity = identity_create(target, volume, error);
-    *whole = identity && identity_check(identity, volume, record.text, error) &&
-             check_finished_slices(target, volume, error);
+    *whole = identity && check_finished(target, volume, identity, error);
     free(identity);
     return *whole || target->overwrite ||
            refuse_resuming(target, "give --overwrite to replace the finished output", error);
@@ -90,19 +111,35 @@ static void list_memories(struct output *output)
         output->format->remember(output->writer, ledger);
 }
 
+/* Keeps at most the solvers' states, which name their version. The identity changes last and in one
+ * step, so that a run that is killed meanwhile is followed by one that does it all again. */
+static bool take_over(const struct output *output, struct error *error)
+{
+    const struct staging *staging = &output->staging;
+    return ledger_discard(staging, error) &&
+           (output->other_version.has_same_geometry ||
+            tree_clear(output_saved_folder(output).text, "", error)) &&
+           staging_renew_products(staging, error) &&
+           sidecar_write_text(staging, &identity_draft, output->identity, error) &&
+           file_install(staging_path(staging, &identity_draft).text,
+                        staging_path(staging, &identity_product).text, error);
+}
+
 static bool settle_identity(struct output *output, struct error *error)
 {
     const struct staging *staging = &output->staging;
     const struct output_target *target = staging->destination.target;
     const struct volume_description *volume = output->stored.volume;
     output->stored.record = output->identity = identity_create(target, volume, error);
-    if (!output->identity)
+    if (!output->identity ||
+        !identity_digest(output->identity, volume, &output->stored.provenance.identity, error))
         return false;
     if (!staging->resumed)
         return sidecar_write_text(staging, &identity_product, output->identity, error);
-    return identity_check(output->identity, volume, staging_path(staging, &identity_product).text,
-                          error) ||
-           output_refuse_saved(target, error);
+    if (!identity_check(output->identity, volume, staging_path(staging, &identity_product).text,
+                        &output->other_version, error))
+        return output_refuse_saved(target, error);
+    return !*output->other_version.number || take_over(output, error);
 }
 
 static bool check_saved_slices(const struct output *output, struct error *error)
@@ -129,6 +166,7 @@ bool saving_begin(struct output *output, struct error *error)
     const struct comm *comm = staging->comm;
     if (!comm_agree(comm, comm->rank != 0 || settle_identity(output, error), error))
         return false;
+    staging_refresh(staging);
     output->ledger.leads = comm->rank == 0;
     if (!staging->resumed)
         return true;
@@ -154,6 +192,11 @@ void saving_restore(struct output *output)
         if (output->spool && output_was_saved(output, slice) && slice % comm->ranks == comm->rank)
             spool_adopt(output->spool, slice);
     }
+}
+
+const char *output_other_version(const struct output *output)
+{
+    return *output->other_version.number ? output->other_version.number : NULL;
 }
 
 bool output_was_saved(const struct output *output, size_t slice)

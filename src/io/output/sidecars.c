@@ -2,7 +2,6 @@
 
 #include "config.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <png.h>
@@ -105,14 +104,14 @@ static bool put_record(FILE *file, const void *content)
 bool sidecar_write(const struct staging *staging, const struct product *product,
                    bool (*put)(FILE *, const void *), const void *content, struct error *error)
 {
-    FILE *file = fopen(staging_path(staging, product).text, "wbe");
+    const struct name path = staging_path(staging, product);
+    FILE *file = fopen(path.text, "wbe");
     const bool ok = file && put(file, content) && fflush(file) == 0 && fsync(fileno(file)) == 0;
-    const int cause = errno;
+    const char *cause = file_failure_cause(name_parent(path.text).text);
     if (file)
         fclose(file);
-    return ok ||
-           FAILURE(error, "cannot write %s: %s",
-                   destination_path(&staging->destination, product->suffix).text, strerror(cause));
+    return ok || FAILURE(error, "cannot write %s: %s",
+                         destination_path(&staging->destination, product->suffix).text, cause);
 }
 
 static bool put_text(FILE *file, const void *text)

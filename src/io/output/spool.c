@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/workers.h"
-#include "io/output/spread.h"
+#include "io/output/extremes.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,13 +12,10 @@
 
 #define PIECE_BYTES MIB
 
-/* Eight bits are too few to spend on stray voxels. Sixteen can hold them all. */
-static const double CLIPPED_SHARE_IN_8_BITS = 1e-4;
-
 struct spool {
     const struct staging *staging;
     const struct volume_description *volume;
-    struct histogram *histogram;
+    struct extremes extremes;
     spool_taker *take;
     void *context;
     bool holds[]; /* for each slice */
@@ -32,18 +29,8 @@ struct spool *spool_create(const struct staging *staging, const struct volume_de
         return NULL;
     spool->staging = staging;
     spool->volume = volume;
-    spool->histogram = histogram_create(error);
-    if (spool->histogram)
-        return spool;
-    free(spool);
-    return NULL;
-}
-
-void spool_destroy(struct spool *spool)
-{
-    if (spool)
-        free(spool->histogram);
-    free(spool);
+    spool->extremes = NO_EXTREMES;
+    return spool;
 }
 
 /* A file for each slice, as most file systems let one thread at a time write to a file. */
@@ -54,7 +41,7 @@ static struct name path_of(const struct spool *spool, size_t slice)
 }
 
 struct spooled_slice {
-    const struct spool *spool;
+    struct spool *spool;
     int descriptor;
     float *piece; /* for reading */
 };
@@ -62,10 +49,10 @@ struct spooled_slice {
 static bool put_piece(void *context, struct range rows, const void *floats, struct error *error)
 {
     const struct spooled_slice *slice = context;
-    const struct spool *spool = slice->spool;
+    struct spool *spool = slice->spool;
     const size_t nx = spool->volume->nx, count = range_length(rows) * nx;
-    return histogram_take(spool->histogram, floats, count, error) &&
-           file_write_at(slice->descriptor, staging_name(spool->staging), floats,
+    extremes_take(&spool->extremes, floats, count);
+    return file_write_at(slice->descriptor, staging_name(spool->staging), floats,
                          count * sizeof(float), rows.begin * nx * sizeof(float), error);
 }
 
@@ -82,7 +69,7 @@ bool spool_put(struct spool *spool, size_t slice, const struct sample_source *fl
 
 void spool_remember(struct spool *spool, struct ledger *ledger)
 {
-    histogram_remember(spool->histogram, ledger);
+    extremes_remember(&spool->extremes, ledger);
 }
 
 bool spool_check(const struct spool *spool, size_t slice, struct error *error)
@@ -96,10 +83,19 @@ void spool_adopt(struct spool *spool, size_t slice)
     spool->holds[slice] = true;
 }
 
-struct value_range spool_range(struct spool *spool, enum sample_type type)
+/* The same float, as the number that the record shows; so --range with it repeats the run. */
+static double as_recorded(double value)
 {
-    return histogram_range(spool->histogram, spool->staging->comm,
-                           type == SAMPLE_UINT8 ? CLIPPED_SHARE_IN_8_BITS : 0);
+    return 0 + strtod(name_printf("%.9g", value).text, NULL);
+}
+
+/* Nothing is clipped, as the few densest voxels may be what the user is looking for. */
+struct value_range spool_range(const struct spool *spool)
+{
+    struct value_range range = extremes_join(&spool->extremes, spool->staging->comm);
+    if (range.low == range.high)
+        range.high += fmax(fabs(range.low), 1);
+    return (struct value_range){as_recorded(range.low), as_recorded(range.high)};
 }
 
 static const float *fetch_piece(void *context, struct range rows, struct error *error)
@@ -115,7 +111,7 @@ static const float *fetch_piece(void *context, struct range rows, struct error *
 static bool drain_slice(void *context, size_t slice, size_t worker, struct error *error)
 {
     (void)worker;
-    const struct spool *spool = context;
+    struct spool *spool = context;
     if (!spool->holds[slice])
         return true;
     if (!staging_may_go_on(spool->staging, error))

@@ -4,11 +4,11 @@
 
 #include "io/output/volume_format.h"
 
+/* Release it with free(). */
 struct spool;
 
 struct spool *spool_create(const struct staging *staging, const struct volume_description *volume,
                            struct error *error);
-void spool_destroy(struct spool *spool);
 
 /* Many threads may call it at a time. */
 bool spool_put(struct spool *spool, size_t slice, const struct sample_source *floats,
@@ -22,8 +22,8 @@ bool spool_check(const struct spool *spool, size_t slice, struct error *error);
 /* Makes a slice that an earlier run put this rank's. */
 void spool_adopt(struct spool *spool, size_t slice);
 
-/* Collective, and only once. The range that whole numbers of this type should span. */
-struct value_range spool_range(struct spool *spool, enum sample_type type);
+/* Collective. The range that the whole numbers should span, which is never empty. */
+struct value_range spool_range(const struct spool *spool);
 
 /* Gives this rank's slices to `take`, on the volume's threads, and removes each that it took unless
  * it is saved work. */

@@ -88,6 +88,12 @@ static bool check_room(const struct destination *destination, size_t bytes, stru
                    memory_size_text(disk.f_bavail * disk.f_frsize).text);
 }
 
+static bool create_file(const char *path, struct error *error)
+{
+    const int descriptor = creat(path, DEFFILEMODE);
+    return (descriptor >= 0 && close(descriptor) == 0) || destination_refuse_creation(path, error);
+}
+
 static bool create_product(const struct staging *staging, const struct product *product,
                            struct error *error)
 {
@@ -95,11 +101,22 @@ static bool create_product(const struct staging *staging, const struct product *
     if (product->is_folder)
         return mkdir(path.text, ACCESSPERMS) == 0 || destination_refuse_creation(path.text, error);
     const char *hints = staging->destination.target->hints;
-    if (hints)
-        return hints_create_file(path.text, hints, error);
-    const int descriptor = creat(path.text, DEFFILEMODE);
-    return (descriptor >= 0 && close(descriptor) == 0) ||
-           destination_refuse_creation(path.text, error);
+    return hints ? hints_create_file(path.text, hints, error) : create_file(path.text, error);
+}
+
+bool staging_renew_products(const struct staging *staging, struct error *error)
+{
+    for (size_t i = 0; i < staging->destination.product_count; i++) {
+        const struct product *product = staging->destination.products[i];
+        const struct name path = staging_path(staging, product);
+        if (!tree_clear(path.text, "", error))
+            return false;
+        if (remove(path.text) != 0 && errno != ENOENT)
+            return FAILURE(error, "cannot remove %s: %s", path.text, strerror(errno));
+        if (!create_product(staging, product, error))
+            return false;
+    }
+    return true;
 }
 
 static bool start_afresh(const struct staging *staging, size_t bytes, struct error *error)
@@ -137,19 +154,40 @@ bool staging_begin(struct staging *staging, const struct comm *comm,
     return comm_agree(comm, ok, error);
 }
 
-bool staging_open(const struct staging *staging, const struct product *product, int *descriptor,
-                  struct error *error)
+void staging_refresh(const struct staging *staging)
+{
+    file_refresh_folder(destination_parent(&staging->destination).text);
+    file_refresh_folder(partial_path(&staging->destination).text);
+}
+
+static bool refuse_opening(const struct staging *staging, const char *path, struct error *error)
+{
+    return FAILURE(error, "rank %zu cannot open %s: %s; all ranks must share the output's disk",
+                   staging->comm->rank, path, strerror(errno));
+}
+
+bool staging_open_folder(const struct staging *staging, const struct product *product, int *folder,
+                         struct error *error)
 {
     const struct name path = staging_path(staging, product);
-    *descriptor = open(path.text, (product->is_folder ? O_RDONLY : O_RDWR) | O_CLOEXEC);
-    return *descriptor >= 0 ||
-           FAILURE(error, "rank %zu cannot open %s: %s; all ranks must share the output's disk",
-                   staging->comm->rank, path.text, strerror(errno));
+    staging_refresh(staging);
+    *folder = open(path.text, O_RDONLY | O_CLOEXEC);
+    return *folder >= 0 || refuse_opening(staging, path.text, error);
+}
+
+bool staging_open_file(const struct staging *staging, const struct product *product,
+                       struct shared_file *file, struct error *error)
+{
+    const struct name path = staging_path(staging, product);
+    staging_refresh(staging);
+    return shared_file_open(file, path.text, O_RDWR, staging->comm->ranks) ||
+           refuse_opening(staging, path.text, error);
 }
 
 bool staging_write_failure(const struct staging *staging, struct error *error)
 {
-    return FAILURE(error, "cannot write %s: %s", staging_name(staging), strerror(errno));
+    return FAILURE(error, "cannot write %s: %s", staging_name(staging),
+                   file_failure_cause(partial_path(&staging->destination).text));
 }
 
 bool staging_close(const struct staging *staging, int descriptor, bool ok, struct error *error)
@@ -215,9 +253,7 @@ static bool commit(const struct staging *staging, struct error *error)
     /* Something else may have taken one of the names during a long run. */
     const struct destination *destination = &staging->destination;
     const struct name whole = destination_path(destination, WHOLE_SUFFIX);
-    bool ok =
-        destination_check(destination, error) && (close(creat(whole.text, DEFFILEMODE)) == 0 ||
-                                                  destination_refuse_creation(whole.text, error));
+    bool ok = destination_check(destination, error) && create_file(whole.text, error);
     for (size_t i = 0; ok && i < destination->product_count; i++)
         ok = install(staging, destination->products[i], error);
     sync_names(destination);

@@ -2,6 +2,7 @@
  * all are whole. */
 #pragma once
 
+#include "base/file.h"
 #include "io/output/destination.h"
 
 /* While this folder holds anything, NAME.partial outlasts its job. */
@@ -31,12 +32,20 @@ bool staging_recover(const struct destination *destination, struct error *error)
 bool staging_begin(struct staging *staging, const struct comm *comm,
                    const struct destination *destination, size_t bytes, struct error *error);
 
+/* On rank 0: replaces each product with an empty one. */
+bool staging_renew_products(const struct staging *staging, struct error *error);
+
 /* Where a product lies until it is whole. */
 struct name staging_path(const struct staging *staging, const struct product *product);
 
-/* Opens a product, file or folder, on this rank. Sets the descriptor to -1 on failure. */
-bool staging_open(const struct staging *staging, const struct product *product, int *descriptor,
-                  struct error *error);
+/* Makes this rank see what rank 0 has just staged, perhaps where an earlier run had other files. */
+void staging_refresh(const struct staging *staging);
+
+/* These open a product on this rank. A failure leaves -1, or NO_SHARED_FILE. */
+bool staging_open_folder(const struct staging *staging, const struct product *product, int *folder,
+                         struct error *error);
+bool staging_open_file(const struct staging *staging, const struct product *product,
+                       struct shared_file *file, struct error *error);
 
 /* The output's name, for messages. */
 static inline const char *staging_name(const struct staging *staging)

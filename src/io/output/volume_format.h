@@ -3,6 +3,7 @@
 
 #include "io/output/encoding.h"
 #include "io/output/ledger.h"
+#include "io/output/provenance.h"
 
 #include <sys/stat.h>
 
@@ -19,6 +20,7 @@ struct stored_volume {
     const struct volume_description *volume;
     struct encoding encoding;
     const char *record;
+    struct provenance provenance;
     bool reopens; /* the product holds saved slices, and `remember` will follow `open` */
 };
 
@@ -47,6 +49,9 @@ struct volume_format {
      * slices. */
     bool (*check_slice)(const struct stored_volume *stored, const char *path, size_t slice,
                         struct error *error);
+
+    /* Whether the finished product at `path` holds the identity that `stored` has. */
+    bool (*has_identity)(const struct stored_volume *stored, const char *path);
 
     /* Collective. Adds what is known only once all slices are written. May be NULL. */
     bool (*complete)(void *writer, struct error *error);

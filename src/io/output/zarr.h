@@ -60,3 +60,4 @@ bool zarr_build_pyramid(const struct zarr *zarr, struct error *error);
 bool zarr_write_metadata(const struct zarr *zarr, struct error *error);
 
 bool zarr_is_ours(const char *folder);
+bool zarr_has_identity(const struct stored_volume *stored, const char *folder);

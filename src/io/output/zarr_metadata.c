@@ -74,6 +74,9 @@ static json_t *run_json(const struct stored_volume *stored)
     json_t *run =
         json_pack("{ss ss ss so}", "version", PACKAGE_VERSION, "quantity", volume_quantity(volume),
                   "units", volume_units(volume), "parameters", parameters);
+    run = set(run, "scan", text_json(volume->scan));
+    run = set(run, "date", json_string(stored->provenance.date));
+    run = set(run, "identity", json_string(stored->provenance.identity.text));
     if (encoding_is_scaled(&stored->encoding)) {
         run = set(run, "scale_factor", json_real(encoding_step(&stored->encoding)));
         run = set(run, "add_offset", json_real(stored->encoding.range.low));
@@ -136,7 +139,8 @@ static bool write_json(const struct zarr *zarr, const char *name, json_t *json, 
     if (!json)
         return FAILURE(error, "out of host memory");
     const struct staging *staging = zarr->stored->staging;
-    const int descriptor = openat(zarr->folder, name, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    const int descriptor =
+        openat(zarr->folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
     const bool ok = (descriptor >= 0 && json_dumpfd(json, descriptor,
                                                     JSON_INDENT(2) | JSON_ENSURE_ASCII |
                                                         JSON_REAL_PRECISION(DBL_DIG)) == 0) ||
@@ -155,14 +159,30 @@ bool zarr_write_metadata(const struct zarr *zarr, struct error *error)
     return ok;
 }
 
-bool zarr_is_ours(const char *folder)
+/* NULL if there are none. */
+static json_t *load_attributes(const char *folder)
 {
     const struct name path = name_printf("%s/.zattrs", folder);
     struct stat status;
-    if (lstat(path.text, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    json_t *attributes = json_load_file(path.text, 0, NULL);
+    return lstat(path.text, &status) == 0 && S_ISREG(status.st_mode)
+               ? json_load_file(path.text, 0, NULL)
+               : NULL;
+}
+
+bool zarr_is_ours(const char *folder)
+{
+    json_t *attributes = load_attributes(folder);
     const bool ours = json_is_object(json_object_get(attributes, CREATOR));
     json_decref(attributes);
     return ours;
+}
+
+bool zarr_has_identity(const struct stored_volume *stored, const char *folder)
+{
+    json_t *attributes = load_attributes(folder);
+    const char *identity;
+    const bool has = json_unpack(attributes, "{s{ss}}", CREATOR, "identity", &identity) == 0 &&
+                     strcmp(identity, stored->provenance.identity.text) == 0;
+    json_decref(attributes);
+    return has;
 }

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/workers.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,10 +57,10 @@ int zarr_open_chunk(const struct zarr *zarr, const struct zarr_level *level,
     if (!create)
         return openat(zarr->folder, path.text, O_RDWR | O_CLOEXEC);
 
-    /* A folder that cannot be made shows when the file is opened. */
     for (char *slash = path.text; (slash = strchr(slash, '/')); *slash++ = '/') {
         *slash = '\0';
-        mkdirat(zarr->folder, path.text, ACCESSPERMS);
+        if (mkdirat(zarr->folder, path.text, ACCESSPERMS) != 0 && errno != EEXIST)
+            return -1;
     }
     const int descriptor =
         openat(zarr->folder, path.text, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);

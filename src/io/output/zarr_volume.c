@@ -44,7 +44,7 @@ static bool close_writer(void *context, bool ok, struct error *error)
 static void *open_writer(const struct stored_volume *stored, struct error *error)
 {
     struct zarr plan = zarr_plan(stored), *zarr = NULL;
-    if (staging_open(stored->staging, &zarr_product, &plan.folder, error))
+    if (staging_open_folder(stored->staging, &zarr_product, &plan.folder, error))
         zarr = memory_copy(&plan, 1, sizeof plan, error);
     if (comm_agree(stored->staging->comm, zarr, error))
         return zarr;
@@ -140,5 +140,6 @@ const struct volume_format zarr_volume_format = {.product = &zarr_product,
                                                  .open = open_writer,
                                                  .write_slice = write_slice,
                                                  .check_slice = check_slice,
+                                                 .has_identity = zarr_has_identity,
                                                  .complete = complete,
                                                  .close = close_writer};

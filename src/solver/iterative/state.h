@@ -7,6 +7,8 @@
 bool state_save(const struct workspace *workspace, const char *folder, size_t iterations,
                 struct error *error);
 
-/* Takes this rank's part of a state, which may hold more planes. The history must have room. */
-bool state_load(const struct workspace *workspace, const char *folder, struct saved_state state,
+/* Takes this rank's part of a state, which may hold more planes. The history must have room. Of a
+ * state that another version saved, or one of another grid, it takes the volume and starts the
+ * solver anew from that. */
+bool state_load(struct workspace *workspace, const char *folder, struct saved_state state,
                 struct error *error);
