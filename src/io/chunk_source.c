@@ -214,7 +214,7 @@ static bool read_frames(struct frame_source *base, const size_t *frames, size_t 
                         (unsigned char *)samples + begin * frame_bytes, error);
     }
     free(buffers);
-    return ok;
+    return input_file_check(source->file, error) && ok;
 }
 
 static bool check_frame(const struct frame_source *base, size_t frame, struct error *error)

@@ -1,6 +1,7 @@
 /* What a format implements to give frames, and how it builds stacks of them. */
 #pragma once
 
+#include "io/file_stamp.h"
 #include "io/stack.h"
 
 struct frame_source;
@@ -8,7 +9,7 @@ struct frame_source;
 struct frame_source_methods {
     /* Refuses a frame that has pixels missing. NULL if the source has made sure of all. */
     bool (*check)(const struct frame_source *source, size_t frame, struct error *error);
-    /* As stack_read, for checked frames in rising order. */
+    /* As stack_read, for checked frames in rising order. Fails if the file has changed. */
     bool (*read)(struct frame_source *source, const size_t *frames, size_t count, struct range rows,
                  void *samples, struct error *error);
     void (*destroy)(struct frame_source *source);
@@ -60,3 +61,6 @@ struct stack *stack_select(const struct stack *stack, const signed char *labels,
                            struct error *error);
 
 bool stack_check_frame(const struct stack *stack, size_t frame, struct error *error);
+
+/* Makes reading fail if any of the files has changed by then. They must outlive the stack's use. */
+void stack_check_on_first_read(struct stack *stack, const struct stamped_files *files);

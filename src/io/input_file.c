@@ -61,6 +61,7 @@ struct input_file *input_file_open(const char *path, struct error *error)
     }
     if (file) {
         file->bytes = (size_t)status.st_size;
+        file->stamp = file_stamp_of_status(&status);
         file->descriptor = keep ? descriptor : -1;
         memcpy(file->path, path, strlen(path) + 1);
     }
@@ -86,4 +87,13 @@ bool input_file_read(const struct input_file *file, void *data, size_t bytes, si
     if (file->descriptor < 0)
         close(descriptor);
     return ok;
+}
+
+bool input_file_check(const struct input_file *file, struct error *error)
+{
+    struct stat status;
+    const bool is_open = file->descriptor >= 0 && fstat(file->descriptor, &status) == 0;
+    return file_stamp_check(
+        file->stamp, is_open ? file_stamp_of_status(&status) : file_stamp_of_path(file->path),
+        file->path, error);
 }

@@ -22,9 +22,16 @@ bool scan_uses(const struct scan_request *request, const struct scan *scan, enum
     return role == STACK_PROJECTIONS || (raw && !replaced);
 }
 
+bool scan_add_stamped_file(struct scan *scan, const char *path, struct file_stamp stamp,
+                           struct error *error)
+{
+    return path_list_add(&scan->files, path, error) &&
+           stamped_files_add(&scan->stamps, path, stamp, error);
+}
+
 bool scan_add_file(struct scan *scan, const char *path, struct error *error)
 {
-    return path_list_add(&scan->files, path, error);
+    return scan_add_stamped_file(scan, path, file_stamp_of_path(path), error);
 }
 
 bool scan_note_origin(struct scan *scan, enum stack_role role, const char *origin,
@@ -165,6 +172,9 @@ struct scan *scan_open(const struct scan_request *request, struct error *error)
         return NULL;
     }
     path_list_sort_unique(&scan->files);
+    /* Each source watches its own file. But a file may also change while the scan is being opened,
+     * or between one rank's opening and another's, and all that is over by the first read. */
+    stack_check_on_first_read(scan->stacks[STACK_PROJECTIONS], &scan->stamps);
     return scan;
 }
 
@@ -178,6 +188,7 @@ void scan_close(struct scan *scan)
         exposures_clear(&scan->exposures[role]);
     }
     path_list_clear(&scan->files);
+    stamped_files_clear(&scan->stamps);
     free(scan->degrees);
     free(scan->flat_places);
     free(scan->doses[STACK_PROJECTIONS]);

@@ -5,6 +5,7 @@
 #include "geometry/acquisition.h"
 #include "io/angles.h"
 #include "io/exposures.h"
+#include "io/file_stamp.h"
 #include "io/stack.h"
 #include "io/stage.h"
 
@@ -76,8 +77,11 @@ struct scan {
     struct box region;   /* the file's choice of the unbinned default grid; an empty range is all */
     /* All that the scan is read from, link targets and virtual sources too. */
     struct path_list files;
+    struct stamped_files stamps; /* of those, as they were when the scan was opened */
+    size_t library_bytes;        /* the host memory that HDF5 takes for virtual datasets */
 };
 
-/* Checks that every pixel that the stacks promise has been written. */
+/* Checks that every pixel that the stacks promise has been written. Reading fails once a file
+ * has changed. */
 struct scan *scan_open(const struct scan_request *request, struct error *error);
 void scan_close(struct scan *scan);

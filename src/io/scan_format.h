@@ -27,8 +27,11 @@ extern const char *const scan_frame_names[STACK_ROLES]; /* "flat", say */
  * does not is no fault. */
 bool scan_uses(const struct scan_request *request, const struct scan *scan, enum stack_role role);
 
-/* Notes a file that the scan is read from. Repeats are dropped later. */
+/* Notes a file that the scan is read from, as it is now or as it was before its opening. Repeats
+ * are dropped later. */
 bool scan_add_file(struct scan *scan, const char *path, struct error *error);
+bool scan_add_stamped_file(struct scan *scan, const char *path, struct file_stamp stamp,
+                           struct error *error);
 bool scan_note_origin(struct scan *scan, enum stack_role role, const char *origin,
                       struct error *error);
 

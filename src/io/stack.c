@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/traffic.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct stack {
@@ -10,6 +11,7 @@ struct stack {
     /* For each frame, its source and its index there. */
     struct frame_source **sources;
     size_t *indices;
+    _Atomic(const struct stamped_files *) unchecked;
 };
 
 struct missing_source {
@@ -156,9 +158,25 @@ size_t stack_grain_end(const struct stack *stack, size_t frame)
     return end;
 }
 
+void stack_check_on_first_read(struct stack *stack, const struct stamped_files *files)
+{
+    stack->unchecked = files;
+}
+
+static bool check_files_once(struct stack *stack, struct error *error)
+{
+    const struct stamped_files *files = atomic_exchange(&stack->unchecked, NULL);
+    if (!files || stamped_files_check(files, false, error))
+        return true;
+    stack->unchecked = files; /* in case the caller passes over this failure */
+    return false;
+}
+
 bool stack_read(struct stack *stack, struct range frames, struct range rows, void *samples,
                 struct error *error)
 {
+    if (!check_files_once(stack, error))
+        return false;
     const size_t frame_bytes =
         range_length(rows) * stack->shape.columns * sample_size(stack->shape.type);
     traffic_count(TRAFFIC_READ, range_length(frames) * frame_bytes);

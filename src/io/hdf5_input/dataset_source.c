@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "io/hdf5_input/filters.h"
+#include "io/hdf5_input/mapping.h"
 #include "io/hdf5_input/storage.h"
 #include "io/hdf5_lock.h"
 
@@ -9,6 +10,7 @@
 #include <string.h>
 
 #define LIBRARY_BUFFER_BYTES (2 * MIB) /* HDF5's chunk cache and its buffer for conversions */
+#define OPEN_FILE_BYTES (576 * KIB)    /* for each source of a virtual dataset that it reads */
 
 /* A dataset that is read through HDF5. */
 struct dataset_source {
@@ -17,6 +19,8 @@ struct dataset_source {
     enum sample_type type;
     struct chunk_map map; /* of a virtual dataset, the sizes only */
     hid_t dataset;
+    /* HDF5 opens a virtual dataset's sources when it reads, and takes a missing one for zeros. */
+    struct stamped_files own_file, source_files;
 };
 
 static hid_t native_type(enum sample_type type)
@@ -94,7 +98,8 @@ static bool read_frames(struct frame_source *base, const size_t *frames, size_t 
     hdf5_lock();
     const bool ok = read_through_library(source, frames, count, rows, samples, error);
     hdf5_unlock();
-    return ok;
+    return stamped_files_check(&source->own_file, false, error) &&
+           stamped_files_check(&source->source_files, true, error) && ok;
 }
 
 static void destroy(struct frame_source *base)
@@ -103,6 +108,8 @@ static void destroy(struct frame_source *base)
     hdf5_lock();
     object_close(&source->dataset);
     hdf5_unlock();
+    stamped_files_clear(&source->own_file);
+    stamped_files_clear(&source->source_files);
     free(source->map.places);
     free(source->title);
     free(source);
@@ -139,8 +146,12 @@ static bool prepare_virtual(struct dataset_source *source, hid_t dataset, struct
     const struct dataset_extent extent = extent_of_dataset(dataset);
     storage_frame_sizes(&extent, source->map.sizes);
     struct packing packing;
-    if (!storage_check_whole(dataset, &packing, error))
+    driver_stamp_files(&source->source_files);
+    const bool whole = storage_check_whole(dataset, &packing, error);
+    driver_stamp_files(NULL);
+    if (!whole)
         return false;
+    driver_note_bytes(source->source_files.count * OPEN_FILE_BYTES);
     if (packing.bytes > 0)
         frame_source_set_grain(&source->base, packing.frames, source->map.sizes[ROW_AXIS]);
     use_library(source, dataset, packing.bytes);
@@ -169,8 +180,11 @@ static struct frame_source *create_library_source(hid_t dataset, enum sample_typ
     }
     *source = (struct dataset_source){frame_source_start(&methods),
                                       memory_printf(error, "%s", object_title(dataset).text), type,
-                                      map, H5I_INVALID_HID};
-    if (!source->title || (!map.places && !prepare_virtual(source, dataset, error))) {
+                                      map, .dataset = H5I_INVALID_HID};
+    const struct name file = object_file(dataset);
+    if (!source->title ||
+        !stamped_files_add(&source->own_file, file.text, file_stamp_of_path(file.text), error) ||
+        (!map.places && !prepare_virtual(source, dataset, error))) {
         destroy(&source->base);
         return NULL;
     }
@@ -182,11 +196,12 @@ static struct frame_source *create_library_source(hid_t dataset, enum sample_typ
 struct frame_source *dataset_source_create(hid_t dataset, enum sample_type type,
                                            struct error *error)
 {
-    SCOPED const hid_t list = H5Dget_create_plist(dataset);
     struct chunk_map map = {0};
-    if (H5Pget_layout(list) != H5D_VIRTUAL &&
-        !(storage_check_readable(dataset, error) && chunk_map_read(dataset, &map, error)))
+    if (dataset_is_virtual(dataset))
+        return create_library_source(dataset, type, map, error);
+    if (!storage_check_readable(dataset, error) || !chunk_map_read(dataset, &map, error))
         return NULL;
+    SCOPED const hid_t list = H5Dget_create_plist(dataset);
     struct chunk_encoding encoding = {0};
     if (!has_direct_layout(list, &encoding) || !has_direct_type(dataset, type, &encoding))
         return create_library_source(dataset, type, map, error);

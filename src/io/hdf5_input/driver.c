@@ -12,17 +12,20 @@
 static H5FD_class_t standard;
 static hid_t access_list = H5I_INVALID_HID;
 static struct scan *noting_scan;
+static struct stamped_files *stamping;
 static struct chunk_place *wanted_place;
 static int last_failure;
 
 static H5FD_t *open_and_note(const char *name, unsigned flags, hid_t list, haddr_t most)
 {
+    const struct file_stamp stamp = file_stamp_of_path(name);
     errno = 0;
     H5FD_t *file = standard.open(name, flags, list, most);
     if (!file && (errno == EMFILE || errno == ENFILE))
         last_failure = errno;
     struct error error;
-    if (file && noting_scan && !scan_add_file(noting_scan, name, &error)) {
+    if (file && ((noting_scan && !scan_add_stamped_file(noting_scan, name, stamp, &error)) ||
+                 (stamping && !stamped_files_add(stamping, name, stamp, &error)))) {
         standard.close(file);
         return NULL;
     }
@@ -83,6 +86,17 @@ hid_t driver_open(const char *path)
 void driver_note_files(struct scan *scan)
 {
     noting_scan = scan;
+}
+
+void driver_note_bytes(size_t bytes)
+{
+    if (noting_scan)
+        noting_scan->library_bytes += bytes;
+}
+
+void driver_stamp_files(struct stamped_files *files)
+{
+    stamping = files;
 }
 
 int driver_take_failure(void)

@@ -13,6 +13,12 @@ hid_t driver_open(const char *path);
 /* Adds every file that HDF5 opens to the scan's list, until it is called with NULL. */
 void driver_note_files(struct scan *scan);
 
+/* Adds memory that HDF5 takes to that scan's library_bytes. */
+void driver_note_bytes(size_t bytes);
+
+/* Likewise adds every file to a list of stamps, until it is called with NULL. */
+void driver_stamp_files(struct stamped_files *files);
+
 /* The errno of the last file that exists but would not open, or 0; clears it. HDF5 itself reads
  * such a source of a virtual dataset as zeros. */
 int driver_take_failure(void);

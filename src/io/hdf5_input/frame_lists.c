@@ -11,6 +11,14 @@
 #define FRAME_LOG "/defaults/HDF5FrameLocation"
 enum { LOG_ENTRY_BYTES = 64 };
 
+size_t frame_keys_count(struct frame_keys keys, enum image_key key)
+{
+    size_t found = 0;
+    for (size_t frame = 0; frame < keys.count; frame++)
+        found += keys.keys[frame] == key;
+    return found;
+}
+
 /* Changes only the keys that are still KEY_PROJECTION. */
 static bool apply_keys(hid_t file, const struct layout *layout, const char *path,
                        struct frame_keys *frames, struct error *error)
@@ -101,7 +109,7 @@ bool frame_keys_of_camera(hid_t file, const struct layout *layout, struct frame_
     const bool ok = entries && keys->keys;
     if (ok && H5Dread(log, text, H5S_ALL, H5S_ALL, H5P_DEFAULT, entries) >= 0)
         keys->count = count;
-    for (size_t frame = 0; frame < keys->count; frame++)
+    for (size_t frame = 0; ok && frame < keys->count; frame++)
         keys->keys[frame] = (signed char)key_of_entry(layout, entries + frame * LOG_ENTRY_BYTES);
     free(entries);
     return ok;
@@ -111,10 +119,7 @@ bool frame_keys_of_camera(hid_t file, const struct layout *layout, struct frame_
 static bool select_numbers(double *numbers, size_t count, struct frame_keys order,
                            enum image_key key, size_t frames)
 {
-    size_t found = 0;
-    for (size_t frame = 0; frame < order.count; frame++)
-        found += order.keys[frame] == key;
-    if (count != order.count || found != frames)
+    if (count != order.count || frame_keys_count(order, key) != frames)
         return false;
     for (size_t frame = 0, kept = 0; frame < count; frame++)
         if (order.keys[frame] == key)
@@ -149,8 +154,8 @@ static struct readings read_readings(const struct frame_lists *lists, const char
                                      enum quantity quantity, enum image_key key, size_t frames)
 {
     double *values = frame_list_read(lists, path, key, frames);
-    const double unit = values ? metadata_unit(lists->file, path, quantity) : 0;
-    for (size_t frame = 0; unit > 0 && frame < frames; frame++)
+    const double unit = metadata_unit(lists->file, path, quantity);
+    for (size_t frame = 0; values && unit > 0 && frame < frames; frame++)
         values[frame] *= unit;
     return (struct readings){values, unit > 0};
 }

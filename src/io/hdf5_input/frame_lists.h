@@ -9,6 +9,8 @@ struct frame_keys {
     size_t count;
 };
 
+size_t frame_keys_count(struct frame_keys keys, enum image_key key);
+
 /* The keys of the projections' dataset, which has this many frames. The caller frees them, even on
  * failure. */
 bool frame_keys_of_dataset(hid_t file, const struct layout *layout, size_t frames,

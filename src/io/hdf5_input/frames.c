@@ -4,6 +4,10 @@
 #include "io/hdf5_input/mapping.h"
 #include "io/hdf5_input/storage.h"
 
+/* What HDF5 takes for a mapping, however small. It keeps most of that after the dataset's closing.
+ */
+#define MAPPING_BYTES (32 * KIB)
+
 /* A virtual dataset on its way to a stack. */
 struct assembly {
     struct source_cache *cache;
@@ -111,8 +115,8 @@ static bool assemble(struct assembly *assembly, struct error *error)
 static bool fill(struct source_cache *cache, hid_t dataset, struct stack *stack,
                  struct error *error)
 {
-    SCOPED const hid_t list = H5Dget_create_plist(dataset);
-    if (H5Pget_layout(list) == H5D_VIRTUAL) {
+    if (dataset_is_virtual(dataset)) {
+        driver_note_bytes(mapping_count(dataset) * MAPPING_BYTES);
         struct assembly assembly = {cache, dataset, stack, false};
         const bool ok = assemble(&assembly, error);
         if (!ok || !assembly.splits_frames)

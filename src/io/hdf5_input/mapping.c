@@ -131,6 +131,20 @@ static bool visit_stored(hid_t list, size_t index, const struct dataset_extent *
     }
 }
 
+bool dataset_is_virtual(hid_t dataset)
+{
+    SCOPED const hid_t list = H5Dget_create_plist(dataset);
+    return H5Pget_layout(list) == H5D_VIRTUAL;
+}
+
+size_t mapping_count(hid_t dataset)
+{
+    SCOPED const hid_t list = H5Dget_create_plist(dataset);
+    size_t count = 0;
+    H5Pget_virtual_count(list, &count);
+    return count;
+}
+
 bool mapping_visit_all(hid_t dataset, mapping_function *visit, void *context, struct error *error)
 {
     const struct dataset_extent extent = extent_of_dataset(dataset);

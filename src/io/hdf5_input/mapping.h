@@ -10,6 +10,11 @@ struct mapping {
     hid_t stored_selection;    /* of the source; see mapping_select */
 };
 
+/* These copy all the mappings for a moment, as does any call for a dataset's properties. So no list
+ * of properties is kept open around another. */
+bool dataset_is_virtual(hid_t dataset);
+size_t mapping_count(hid_t dataset);
+
 /* A mapping whose names hold a pattern is visited once for each of its sources. */
 typedef bool mapping_function(void *context, const struct mapping *mapping, struct error *error);
 bool mapping_visit_all(hid_t dataset, mapping_function *visit, void *context, struct error *error);

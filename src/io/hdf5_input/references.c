@@ -7,7 +7,6 @@
 #include "io/hdf5_lock.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct search {
     struct name first, second;
@@ -50,8 +49,7 @@ static struct stack *select_by_keys(struct frame_lists *lists, const struct stac
     struct frame_keys *stored = &lists->stored;
     if (!frame_keys_of_dataset(lists->file, lists->layout, stack_shape(all).frames, stored, error))
         return NULL;
-    if (!memchr(stored->keys, KEY_FLAT, stored->count) &&
-        !memchr(stored->keys, KEY_DARK, stored->count))
+    if (frame_keys_count(*stored, KEY_FLAT) + frame_keys_count(*stored, KEY_DARK) == 0)
         *key = KEY_PROJECTION;
     return stack_select(all, stored->keys, *key, error);
 }

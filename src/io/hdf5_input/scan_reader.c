@@ -121,7 +121,7 @@ static bool split_frames(struct reading *reading, const struct stack *all, struc
                                &lists->stored, error) ||
         !frame_keys_of_camera(reading->file, &reading->layout, &lists->taken, error))
         return false;
-    if (!memchr(lists->stored.keys, KEY_PROJECTION, lists->stored.count))
+    if (frame_keys_count(lists->stored, KEY_PROJECTION) == 0)
         return BAD_INPUT(error, "%s in %s holds no projections", frames_path(reading),
                          reading->request->path);
     for (enum stack_role role = 0; role < STACK_ROLES; role++)

@@ -94,16 +94,13 @@ static bool check_whole(struct source_cache *cache, hid_t dataset, struct stack 
     (void)stack;
     if (!storage_check_readable(dataset, error))
         return false;
-    SCOPED const hid_t list = H5Dget_create_plist(dataset);
-    switch (H5Pget_layout(list)) {
-    case H5D_VIRTUAL:
+    if (dataset_is_virtual(dataset))
         return check_virtual(cache, dataset, error);
-    case H5D_CHUNKED:
+    SCOPED const hid_t list = H5Dget_create_plist(dataset);
+    if (H5Pget_layout(list) == H5D_CHUNKED)
         return check_all_chunks(dataset, list, cache->context, error);
-    default:
-        return is_allocated(dataset) ||
-               BAD_INPUT(error, "%s was never written", object_title(dataset).text);
-    }
+    return is_allocated(dataset) ||
+           BAD_INPUT(error, "%s was never written", object_title(dataset).text);
 }
 
 bool storage_check_whole(hid_t dataset, struct packing *packing, struct error *error)

@@ -12,6 +12,7 @@
 enum { OPENERS = 16 };
 
 struct member {
+    struct file_stamp stamp;
     struct stack *pages;
     struct frame_source *missing; /* if there are no pages */
 };
@@ -27,6 +28,7 @@ static bool open_member(void *context, size_t file, size_t worker, struct error 
     (void)worker;
     const struct series *series = context;
     struct member *member = &series->members[file];
+    member->stamp = file_stamp_of_path(series->files->paths[file]);
     member->pages = image_file_open(series->files->paths[file], error);
     if (member->pages || !series->allow_missing || error->status != STATUS_BAD_INPUT)
         return member->pages;
@@ -75,15 +77,16 @@ static struct stack *join(const struct series *series, struct error *error)
 }
 
 static struct stack *series_open(const struct path_list *files, bool allow_missing,
-                                 struct error *error)
+                                 struct scan *scan, struct error *error)
 {
     struct series series = {files, allow_missing,
                             memory_alloc(files->count, sizeof *series.members, error)};
     if (!series.members)
         return NULL;
-    struct stack *stack = workers_run(OPENERS, files->count, open_member, &series, error)
-                              ? join(&series, error)
-                              : NULL;
+    bool ok = workers_run(OPENERS, files->count, open_member, &series, error);
+    for (size_t file = 0; ok && file < files->count; file++)
+        ok = scan_add_stamped_file(scan, files->paths[file], series.members[file].stamp, error);
+    struct stack *stack = ok ? join(&series, error) : NULL;
     for (size_t file = 0; file < files->count; file++) {
         stack_destroy(series.members[file].pages);
         frame_source_release(series.members[file].missing);
@@ -97,12 +100,9 @@ bool series_open_role(const struct scan_request *request, const struct path_list
 {
     const bool allow_missing =
         role == STACK_PROJECTIONS && request->skipped_views.count > 0 && !request->sinograms;
-    scan->stacks[role] = series_open(files, allow_missing, error);
-    bool ok = scan->stacks[role];
-    for (size_t file = 0; ok && file < files->count; file++)
-        ok = scan_add_file(scan, files->paths[file], error);
+    scan->stacks[role] = series_open(files, allow_missing, scan, error);
     const struct name span =
         name_printf("%s%s%s", files->paths[0], files->count > 1 ? " to " : "",
                     files->count > 1 ? name_last(files->paths[files->count - 1]) : "");
-    return ok && scan_note_origin(scan, role, span.text, error);
+    return scan->stacks[role] && scan_note_origin(scan, role, span.text, error);
 }

@@ -168,21 +168,19 @@ static bool decode_frames(struct frame_source *base, const size_t *frames, size_
 {
     const struct decoding_source *source = (const struct decoding_source *)base;
     const size_t frame_bytes = range_length(rows) * stack_row_bytes(source->shape);
-    for (size_t item = 0; item < count; item++) {
+    bool ok = true;
+    for (size_t item = 0; ok && item < count; item++) {
         struct tiff_reader reader;
         struct tiff_page page;
-        const bool ok =
-            tiff_reader_open(&reader, source->file, source->directories[frames[item]], error) &&
-            tiff_reader_page(&reader, &page, error) &&
-            image_check_alike(page.shape, "it now", source->shape, "the stack", error) &&
-            tiff_reader_decode(&reader, &page, rows, (char *)samples + item * frame_bytes, error);
+        ok = tiff_reader_open(&reader, source->file, source->directories[frames[item]], error) &&
+             tiff_reader_page(&reader, &page, error) &&
+             image_check_alike(page.shape, "it now", source->shape, "the stack", error) &&
+             tiff_reader_decode(&reader, &page, rows, (char *)samples + item * frame_bytes, error);
         tiff_reader_close(&reader);
-        if (!ok) {
+        if (!ok)
             error_prefix(error, "%s: page %zu", source->file->path, frames[item]);
-            return false;
-        }
     }
-    return true;
+    return input_file_check(source->file, error) && ok;
 }
 
 static void destroy(struct frame_source *base)
