@@ -7,9 +7,8 @@
 /* A stage that stays within this many pixels of one place stands still. */
 static const double STILL_PIXELS = 0.1;
 
-/* In a cone beam, a move of the sample is no pure shift of its image. This many pixels of
- * difference are borne. */
-static const double MOST_PARALLAX = 0.5;
+/* What cannot be applied is passed over up to this many pixels, and refused beyond. */
+static const double BEARABLE_PIXELS = 0.5;
 
 /* Only to tell whether a stage moves, an unknown pixel is a fine one, and an unknown unit the
  * metre. */
@@ -131,11 +130,12 @@ static bool apply_track(const struct stage_track *track, struct moves moves,
         if (!(travel.reach >= STILL_PIXELS))
             return true;
         if (!check_track(track, travel, acquisition, error))
-            return false;
+            return travel.reach < BEARABLE_PIXELS;
         if (track->axis == STAGE_UP && orbit->tilt == 0)
             take_out_pitch(moves, orbit);
     }
-    if (measure_travel(moves).reach * half_fan > MOST_PARALLAX)
+    /* In a cone beam, the near side of a moved sample shifts further than the far side. */
+    if (measure_travel(moves).reach * half_fan > BEARABLE_PIXELS)
         return BAD_INPUT(error,
                          "%s moves too far for shifts to describe it in a fan or cone beam; give "
                          "--vectors",

@@ -211,6 +211,12 @@ def test_moves_in_doubt(scan, plain, name, places, attributes, cause):
     assert_volume(scan, plain, "--shifts", scan.with_name("shifts.txt"))
 
 
+def test_a_slight_move_in_doubt_is_passed_over(scan, plain):
+    with nxtomo(scan) as file:
+        put(file, "scan/sample/y_translation", WOBBLE / 10, units="um")
+    assert_volume(scan, plain)
+
+
 def test_a_skipped_view_may_have_been_anywhere(scan, plain):
     frames, degrees = np.r_[FRAMES, FRAMES[-1:]], np.r_[FRAME_DEGREES, 0]
     with nxtomo(scan, frames=frames, keys=np.r_[KEYS, 0], degrees=degrees) as file:
