@@ -1,10 +1,9 @@
-/* Sums with MPI_Allreduce, a piece at a time. */
+/* Sums with MPI_Allreduce, a piece at a time. MPI only ever gets host memory: one that claims CUDA
+ * support may have it switched off, and Open MPI would sum through the host anyway. */
 #include "base/sizes.h"
 #include "base/workers.h"
 #include "comm/comm_mpi.h"
 #include "comm/transport.h"
-
-#include <mpi-ext.h>
 
 /* One piece is summed while the other buffer is emptied and filled. The rest of the reducer's
  * memory is left to MPI, which takes room for a piece too. */
@@ -13,7 +12,7 @@ enum { RING_BUFFERS = 2, PIECES_IN_MEMORY = 4 };
 struct mpi_reducer {
     struct reducer base;
     size_t piece_bytes;
-    char *ring; /* NULL if MPI can read device memory */
+    char *ring; /* NULL on the CPU */
 };
 
 struct pass {
@@ -26,20 +25,11 @@ struct pass {
     struct error *error;
 };
 
-static bool reads_device_memory(const struct backend *backend)
-{
-#ifdef OMPI_HAVE_MPI_EXT_CUDA
-    if (MPIX_Query_cuda_support())
-        return true;
-#endif
-    return backend->device == DEVICE_CPU;
-}
-
 static bool open_mpi(struct reducer *base, struct reducer_layout layout, struct error *error)
 {
     struct mpi_reducer *reducer = (struct mpi_reducer *)base;
     reducer->piece_bytes = size_round_up(layout.buffer_bytes / PIECES_IN_MEMORY, sizeof(uint64_t));
-    if (reads_device_memory(base->backend))
+    if (base->backend->device == DEVICE_CPU)
         return true;
     reducer->ring = base->backend->ops->alloc(base->backend, MEMORY_STAGING,
                                               RING_BUFFERS * reducer->piece_bytes, error);
@@ -114,9 +104,6 @@ static void sum_staged(struct pass *pass)
 
 static void sum_in_place(struct pass *pass)
 {
-    struct backend *backend = pass->reducer->base.backend;
-    if (backend->device == DEVICE_CUDA) /* MPI uses this thread's current GPU */
-        pass->ok = backend->sharing->lend_stream(backend, pass->error);
     for (; pass->piece < pass->pieces; pass->piece++)
         sum_piece(pass, pass->values + bytes_of(pass, pass->piece).begin);
 }

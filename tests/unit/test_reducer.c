@@ -8,6 +8,7 @@
 #include "harness.h"
 #include "pipeline/machine.h"
 
+#include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,8 +29,7 @@ static struct backend *open_backend(enum device device)
     const struct comm *world = harness_comm();
     const struct backend_request request = {
         .threads = machine_threads(world, &(struct machine_settings){0}),
-        .node_rank = world->node_rank,
-        .node_ranks = world->node_ranks};
+        .node_rank = world->node_rank};
     return device == DEVICE_CPU ? cpu_backend_create(&request, &error)
                                 : gpu_backend_create(&request, &error);
 }
@@ -333,6 +333,40 @@ static void check_failures(struct setup setup)
 TEST(reducer_tells_all_ranks_of_a_failure)
 {
     on_each_transport(check_failures);
+}
+
+/* These two take the place of the library's: it claims CUDA support, and notes what it is given. */
+static const void *last_summed;
+
+int MPIX_Query_cuda_support(void);
+int MPIX_Query_cuda_support(void)
+{
+    return 1;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): they differ between MPIs
+int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_Op operation,
+                  MPI_Comm communicator)
+{
+    last_summed = to;
+    return PMPI_Allreduce(from, to, count, type, operation, communicator);
+}
+
+TEST(reducer_keeps_device_memory_from_mpi)
+{
+    struct backend *backend = open_backend(DEVICE_CPU);
+    struct comm group;
+    REQUIRE(backend && comm_split(harness_comm(), 0, &group, &error));
+    backend->device = DEVICE_CUDA;
+    struct reducer *reducer = create_small((struct setup){backend, TRANSPORT_MPI}, &group, 0);
+    float on_device = 1;
+    last_summed = NULL;
+    REQUIRE(reducer && reducer_sum(reducer, &on_device, 1, SUM_FLOAT, &error));
+    CU_ASSERT(on_device == (float)group.ranks);
+    CU_ASSERT(last_summed && last_summed != &on_device);
+    reducer_destroy(reducer);
+    comm_free(&group);
+    backend->ops->destroy(backend);
 }
 
 static double thread_seconds(void)
