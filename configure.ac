@@ -16,9 +16,13 @@ AM_PROG_AR
 AC_SUBST([ARFLAGS])
 AC_OPENMP
 AC_SEARCH_LIBS([cos], [m])
+# The headers of RHEL 8 lack this flag of Linux 5.8, though the kernel at run time may know it.
+AC_CHECK_DECL([STATX_ATTR_MOUNT_ROOT], [], [CPPFLAGS="$CPPFLAGS -DSTATX_ATTR_MOUNT_ROOT=0x2000"],
+  [#define _GNU_SOURCE
+   #include <sys/stat.h>])
 
 PKG_PROG_PKG_CONFIG
-PKG_CHECK_MODULES([MPI], [ompi-c])
+RAYSUM_MPI
 RAYSUM_PARALLEL_HDF5
 PKG_CHECK_MODULES([LIBRARIES],
   [fftw3 fftw3f libtiff-4 libpng libdeflate liblzf liblz4 blosc libzstd inih popt jansson])

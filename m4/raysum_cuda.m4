@@ -68,6 +68,7 @@ AC_DEFUN([_RAYSUM_CUDA_LIBRARIES], [
 AC_DEFUN([_RAYSUM_CUDA_ARCHITECTURES], [
   AS_IF([test -z "$with_cuda_arch"],
     [with_cuda_arch=$("$NVCC" --list-gpu-code | sed -nE 's/^sm_(70|75|80|90)$/\1/p' | paste -sd,)])
+  AS_CASE([,$with_cuda_arch,], [*,90,*], [_RAYSUM_CUDA_HOPPER])
   for arch in $(echo "$with_cuda_arch" | tr , ' '); do
     target=$arch
     AS_IF([test "$arch" = 90], [target=90a])
@@ -77,4 +78,26 @@ AC_DEFUN([_RAYSUM_CUDA_ARCHITECTURES], [
   AC_SUBST([CUDA_GENCODE])
   AC_DEFINE_UNQUOTED([CUDA_ARCHITECTURES], ["$with_cuda_arch"], [Compute capabilities built for.])
   AC_MSG_NOTICE([building for CUDA compute capabilities $with_cuda_arch])
+])
+
+# Puts 80 in the place of 90 if nvcc cannot assemble Hopper's sparse product, as before CUDA 12.2.
+# The plain target 90 is no way out, since the assembler of those versions crashes on maps.cu.
+AC_DEFUN([_RAYSUM_CUDA_HOPPER], [
+  AC_MSG_CHECKING([whether $NVCC builds the kernels for Hopper])
+  cat >conftest.cu <<'END'
+#include "hopper.cuh"
+__global__ void multiply(float (*sums)@<:@1@:>@@<:@32@:>@)
+{
+    multiply_add_sparse(*sums, {}, 0, 0);
+}
+END
+  AS_IF([AC_RUN_LOG(["$NVCC" -std=c++17 -arch=sm_90a -I"$srcdir/cuda" -I"$srcdir/src" $NVCCFLAGS \
+                       -cubin -o conftest.cubin conftest.cu])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])
+     with_cuda_arch=$(echo "$with_cuda_arch" | tr , '\n' | sed 's/^90$/80/' | sort -nu | paste -sd,)
+     AC_MSG_WARN([this nvcc cannot build the kernels for Hopper, which need CUDA 12.2 or later.
+An H100 will run the code for compute capability 80, which its driver compiles at the first start.
+That lacks the wgmma kernel, so parallel and fan beams will be slower.])])
+  rm -f conftest.cu conftest.cubin
 ])

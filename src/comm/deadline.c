@@ -1,6 +1,5 @@
 #include "comm/deadline.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -27,10 +26,13 @@ static void *watch(void *argument)
     clock_gettime(CLOCK_MONOTONIC, &end);
     end.tv_sec += PATIENCE_SECONDS + (time_t)(comm->ranks / RANKS_A_SECOND) +
                   (comm->rank == 0 ? 0 : GRACE_SECONDS);
-    do {
-        if (sem_clockwait(&deadline->met, CLOCK_MONOTONIC, &end) == 0)
-            return NULL;
-    } while (errno == EINTR);
+    pthread_mutex_lock(&deadline->lock);
+    for (int status = 0; !deadline->met && status == 0;)
+        status = pthread_cond_timedwait(&deadline->stopped, &deadline->lock, &end);
+    const bool met = deadline->met;
+    pthread_mutex_unlock(&deadline->lock);
+    if (met)
+        return NULL;
 
     give_up(deadline, &deadline->stuck);
     _exit(STATUS_FAILED); /* only the main thread may call MPI_Abort */
@@ -38,17 +40,27 @@ static void *watch(void *argument)
 
 void deadline_start(struct deadline *deadline)
 {
-    sem_init(&deadline->met, 0, 0);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&deadline->stopped, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&deadline->lock, NULL);
+    deadline->met = false;
     deadline->watching =
         deadline->comm->ranks > 1 && pthread_create(&deadline->watcher, NULL, watch, deadline) == 0;
 }
 
 void deadline_stop(struct deadline *deadline)
 {
-    sem_post(&deadline->met);
+    pthread_mutex_lock(&deadline->lock);
+    deadline->met = true;
+    pthread_cond_signal(&deadline->stopped);
+    pthread_mutex_unlock(&deadline->lock);
     if (deadline->watching)
         pthread_join(deadline->watcher, NULL);
-    sem_destroy(&deadline->met);
+    pthread_cond_destroy(&deadline->stopped);
+    pthread_mutex_destroy(&deadline->lock);
 }
 
 void deadline_abort(const struct deadline *deadline, const struct error *error)

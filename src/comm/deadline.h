@@ -5,7 +5,6 @@
 #include "comm/comm.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 
 struct deadline {
     const struct comm *comm;
@@ -13,9 +12,10 @@ struct deadline {
     const void *context;
     struct error stuck;
 
-    sem_t met;
+    pthread_mutex_t lock;
+    pthread_cond_t stopped;
     pthread_t watcher;
-    bool watching;
+    bool watching, met;
 };
 
 /* Unless deadline_stop follows in about half a minute, prints `stuck` and ends the job. The
