@@ -51,7 +51,7 @@ struct backend_request {
     enum precision precision;
     const char *kernel; /* NULL for the fastest that fits */
     size_t threads;
-    size_t node_rank, node_ranks; /* pick this rank's GPU and its share of it */
+    size_t node_rank, node_ranks; /* among the node's ranks that see the same GPUs */
 };
 
 struct backend;
@@ -91,7 +91,7 @@ struct backend {
     enum precision precision;
     char name[128];
     uint64_t identity;   /* the same on ranks that share a GPU */
-    size_t free_bytes;   /* this rank's share of a GPU's free memory; 0 on the CPU */
+    size_t free_bytes;   /* of the whole GPU; 0 on the CPU */
     size_t stack_slices; /* the projector is fastest on multiples of this */
     size_t cache_bytes;  /* how much data stays near from one call to the next */
 };

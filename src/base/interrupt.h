@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/* Keeps the signal pending until interrupt_listen, whatever handlers are installed meanwhile. */
+void interrupt_hold(void);
+
 /* From now on the signal is only noted. */
 void interrupt_listen(void);
 

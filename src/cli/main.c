@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "cli/invocation.h"
 #include "cli/report.h"
+#include "comm/launch.h"
 
 #include <signal.h>
 #include <string.h>
@@ -32,7 +33,7 @@ static bool answer_question(const struct command *command, int argc, const char 
     const bool version = argc > 1 && strcmp(argv[1], "--version") == 0;
     if (!version && !arguments_want_help(argc, argv))
         return false;
-    if (comm_launched_rank() > 0)
+    if (launch_rank() > 0)
         return true;
     if (version)
         puts(PACKAGE_STRING);
@@ -63,28 +64,29 @@ static bool run(const struct comm *comm, const struct command *command, int argc
 
 static int refuse_launch(const struct error *error)
 {
-    report_start(comm_launched_rank());
+    report_start(launch_rank());
     report_line("raysum: error: %s", error->message);
     /* The launcher may end the one that speaks as soon as another has failed. */
-    if (comm_launched_rank() > 0)
+    if (launch_rank() > 0)
         sleep(1);
+    comm_stop();
     return (int)error->status;
 }
 
 int main(int argc, char **argv)
 {
-    interrupt_listen();
+    interrupt_hold();
     const char **arguments = (const char **)argv;
     const struct command *command = argc > 1 ? find_command(argv[1]) : NULL;
     if (answer_question(command, argc, arguments))
         return STATUS_DONE;
 
+    const struct comm comm = comm_start();
     struct error error;
-    if (!comm_check_launch(&error))
+    if (!launch_check(comm.ranks, &error))
         return refuse_launch(&error);
 
-    const struct comm comm = comm_start();
-    interrupt_listen();       /* again, as a library that MPI loads may have taken the signal */
+    interrupt_listen();       /* only now, as a library that MPI loads may take the signal */
     signal(SIGXFSZ, SIG_IGN); /* so that a write past ulimit -f fails as on a full disk */
     report_start(comm.rank);
     const bool ok = run(&comm, command, argc, arguments, &error);

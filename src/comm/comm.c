@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/traffic.h"
 #include "comm/comm_mpi.h"
+#include "comm/launch.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -19,29 +20,6 @@ struct channel {
 };
 
 static struct channel world;
-
-static const char *launcher_rank(void)
-{
-    const char *rank = getenv("PMIX_RANK");
-    return rank ? rank : getenv("SLURM_PROCID");
-}
-
-size_t comm_launched_rank(void)
-{
-    const char *rank = launcher_rank();
-    return rank ? strtoul(rank, NULL, 10) : 0;
-}
-
-bool comm_check_launch(struct error *error)
-{
-    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    return !tasks || strtoul(tasks, NULL, 10) < 2 || getenv("PMIX_RANK") ||
-           BAD_INPUT(error,
-                     "srun has started %.20s tasks without PMIx, and each would do the whole job "
-                     "alone; give srun --mpi=pmix, or use mpirun. If they are meant to be separate "
-                     "jobs, unset SLURM_STEP_NUM_TASKS",
-                     tasks);
-}
 
 MPI_Comm comm_communicator(const struct comm *comm)
 {
@@ -69,21 +47,7 @@ static struct comm open_channel(struct channel *channel, MPI_Comm all)
 
 struct comm comm_start(void)
 {
-    if (!getenv("PMIX_RANK")) {
-        /* In a step without PMIx, such as srun's shell, Open MPI 4 would look for it and abort. */
-        unsetenv("SLURM_STEP_ID");
-        /* A lone process needs no daemon and no network, which take 0.3 s to start. */
-        setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-        setenv("OMPI_MCA_pml", "ob1", 0);
-        setenv("OMPI_MCA_btl", "self", 0);
-        /* Lone processes would share one such folder, and remove it from under each other. */
-        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-    }
-    /* Of Open MPI 4's other keepers of shared file pointers, one crashes on a path of some 245
-     * bytes, and one uses a folder that lone processes remove from under each other. */
-    setenv("OMPI_MCA_sharedfp", "individual", 0);
-    /* hwloc would load every OpenCL driver to list it, and with some LLVM, which takes SIGUSR1. */
-    setenv("HWLOC_COMPONENTS", "-opencl", 0);
+    launch_prepare();
     const char *piece_kib = getenv("RAYSUM_PIECE_KIB"); /* so that small jobs can test the pieces */
     if (piece_kib)
         piece_bytes = size_min(size_max(strtoul(piece_kib, NULL, 10), 1), GIB / KIB) * KIB;
@@ -215,6 +179,18 @@ void comm_max_doubles(const struct comm *comm, double *values, size_t count)
 void comm_sum_on_node(const struct comm *comm, uint64_t *values, size_t count)
 {
     MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, comm->channel->node);
+}
+
+struct comm_place comm_place_among_alike(const struct comm *comm, uint64_t key)
+{
+    struct comm_place place = {0};
+    for (size_t rank = 0; rank < comm->node_ranks; rank++) {
+        uint64_t theirs = key;
+        MPI_Bcast(&theirs, 1, MPI_UINT64_T, (int)rank, comm->channel->node);
+        place.rank += theirs == key && rank < comm->node_rank;
+        place.ranks += theirs == key;
+    }
+    return place;
 }
 
 static struct range part_of(const size_t *bytes, size_t rank)

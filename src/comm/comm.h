@@ -13,12 +13,6 @@ struct comm {
     struct channel *channel;
 };
 
-/* The rank that the launcher gave this process, known before comm_start; 0 if it runs alone. */
-size_t comm_launched_rank(void);
-
-/* Refuses processes that were started together but cannot find each other. Before comm_start. */
-bool comm_check_launch(struct error *error);
-
 /* Collective. */
 struct comm comm_start(void);
 void comm_stop(void);
@@ -49,6 +43,13 @@ void comm_sum_to_first(const struct comm *comm, float *values, size_t count);
 
 /* Collective. Sums over the ranks of this node only. */
 void comm_sum_on_node(const struct comm *comm, uint64_t *values, size_t count);
+
+struct comm_place {
+    size_t rank, ranks;
+};
+
+/* Collective. This rank's place among those of its node that give the same key. */
+struct comm_place comm_place_among_alike(const struct comm *comm, uint64_t key);
 
 /* Collective. Rank r gets the r-th part of `sent`, and its part for us arrives as the r-th part of
  * `received`. Parts lie back to back, and have the sizes that both sides give. */

@@ -52,13 +52,7 @@ static bool true_on_any_rank(const struct comm *comm, bool claim)
 /* Collective. */
 static bool ranks_share_a_gpu(const struct comm *comm, const struct backend *backend)
 {
-    bool shared = false;
-    for (size_t rank = 0; rank < comm->node_ranks; rank++) {
-        uint64_t identity = rank == comm->node_rank ? backend->identity : 0;
-        comm_sum_on_node(comm, &identity, 1);
-        shared |= rank != comm->node_rank && identity == backend->identity;
-    }
-    return true_on_any_rank(comm, shared);
+    return true_on_any_rank(comm, comm_place_among_alike(comm, backend->identity).ranks > 1);
 }
 
 /* Collective. Tests pass each rank off as a node of its own, and NCCL then lets them share. */

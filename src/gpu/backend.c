@@ -10,10 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* For the driver, cuFFT and kernels loaded later, and for the contexts of ranks that share a GPU
- * and have not started yet. */
-#define RESERVED_BYTES (768 * MIB)
-
 bool gpu_check(cudaError_t status, const char *action, struct error *error)
 {
     return status == cudaSuccess ||
@@ -138,7 +134,20 @@ bool gpu_present(struct error *error)
     return count_devices(&count, error);
 }
 
-static bool describe(struct gpu *gpu, size_t sharers, struct error *error)
+static uint64_t identity_of(const struct cudaDeviceProp *properties)
+{
+    uint64_t uuid[2];
+    memcpy(uuid, &properties->uuid, sizeof uuid);
+    return uuid[0] ^ uuid[1];
+}
+
+uint64_t gpu_first_identity(void)
+{
+    struct cudaDeviceProp properties;
+    return cudaGetDeviceProperties(&properties, 0) == cudaSuccess ? identity_of(&properties) : 0;
+}
+
+static bool describe(struct gpu *gpu, struct error *error)
 {
     struct cudaDeviceProp properties;
     size_t free_bytes, total_bytes;
@@ -153,10 +162,8 @@ static bool describe(struct gpu *gpu, size_t sharers, struct error *error)
 
     struct backend *backend = &gpu->backend;
     snprintf(backend->name, sizeof backend->name, "%.100s (GPU %d)", properties.name, gpu->ordinal);
-    uint64_t uuid[2];
-    memcpy(uuid, &properties.uuid, sizeof uuid);
-    backend->identity = uuid[0] ^ uuid[1];
-    backend->free_bytes = free_bytes / sharers - size_min(free_bytes / sharers, RESERVED_BYTES);
+    backend->identity = identity_of(&properties);
+    backend->free_bytes = free_bytes;
     backend->cache_bytes = size_max((size_t)properties.l2CacheSize * 2 / 3, 16 * MIB);
     return true;
 }
@@ -177,13 +184,11 @@ static bool open_device(struct gpu *gpu, const struct backend_request *request, 
     int count;
     if (!count_devices(&count, error))
         return false;
-    const size_t ordinal = request->node_rank % (size_t)count;
-    const size_t sharers = size_divide_up(request->node_ranks - ordinal, (size_t)count);
-    gpu->ordinal = (int)ordinal;
+    gpu->ordinal = (int)(request->node_rank % (size_t)count);
     /* A thread that waits for the GPU must leave its core to those that read and write. */
     return gpu_enter(gpu, error) &&
            gpu_check(cudaSetDeviceFlags(cudaDeviceScheduleYield), "start", error) &&
-           create_streams(gpu, error) && describe(gpu, sharers, error);
+           create_streams(gpu, error) && describe(gpu, error);
 }
 
 struct backend *gpu_backend_create(const struct backend_request *request, struct error *error)

@@ -14,6 +14,10 @@ enum { MEMORY_SHARES = 2 };
 
 enum { USUAL_NODE_RANKS = 4 };
 
+/* For the driver, cuFFT and kernels loaded later, and for the contexts of ranks that share a GPU
+ * and have not started yet. */
+#define GPU_RESERVED_BYTES (768 * MIB)
+
 static uint64_t least(const struct comm *comm, uint64_t value)
 {
     comm_min(comm, &value, 1);
@@ -66,6 +70,24 @@ static bool choose_device(struct machine *machine, const struct comm *comm, enum
                (size_t)with_gpu, comm->ranks);
 }
 
+/* A launcher may show each rank other GPUs, so only their UUIDs tell which are the same. Ranks that
+ * see the same ones take them in turn. */
+static struct backend *open_backend(const struct comm *comm, enum device device,
+                                    struct backend_request request, struct error *error)
+{
+    if (device == DEVICE_CPU)
+        return cpu_backend_create(&request, error);
+    request.node_rank = comm_place_among_alike(comm, gpu_first_identity()).rank;
+    return gpu_backend_create(&request, error);
+}
+
+size_t machine_gpu_share(const struct comm *comm, const struct backend *backend)
+{
+    const size_t sharers = comm_place_among_alike(comm, backend->identity).ranks;
+    const size_t share = backend->free_bytes / sharers;
+    return share - size_min(share, GPU_RESERVED_BYTES);
+}
+
 bool machine_open(struct machine *machine, const struct comm *comm,
                   const struct machine_settings *settings, struct error *error)
 {
@@ -76,17 +98,16 @@ bool machine_open(struct machine *machine, const struct comm *comm,
     if (!choose_device(machine, comm, &device, error))
         return false;
 
-    const struct backend_request request = {settings->precision, settings->kernel, machine->threads,
-                                            comm->node_rank, comm->node_ranks};
-    machine->backend = device == DEVICE_CUDA ? gpu_backend_create(&request, error)
-                                             : cpu_backend_create(&request, error);
+    const struct backend_request request = {
+        .precision = settings->precision, .kernel = settings->kernel, .threads = machine->threads};
+    machine->backend = open_backend(comm, device, request, error);
     if (!comm_agree(comm, machine->backend, error))
         return false;
     const size_t fair_memory = host_available_bytes() / MEMORY_SHARES / comm->node_ranks;
     machine->host_bytes = least(comm, settings->memory ? settings->memory : fair_memory);
     machine->gpu_bytes =
         least(comm, size_min(settings->gpu_memory ? settings->gpu_memory : SIZE_MAX,
-                             machine->backend->free_bytes));
+                             machine_gpu_share(comm, machine->backend)));
     machine->node_ranks = least(comm, comm->node_ranks);
     machine->precision = settings->precision ? settings->precision : machine->backend->precision;
     machine->transport = settings->transport;

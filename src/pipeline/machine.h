@@ -27,6 +27,9 @@ bool machine_imagine(struct machine *machine, const struct machine_settings *set
 /* Collective. The threads that a rank runs: the user's number, or its share of its cores. */
 size_t machine_threads(const struct comm *comm, const struct machine_settings *settings);
 
+/* Collective. A rank's share of its GPU's free memory, among the ranks that use that very GPU. */
+size_t machine_gpu_share(const struct comm *comm, const struct backend *backend);
+
 static inline bool machine_has_gpu(const struct machine *machine)
 {
     return machine->backend->device == DEVICE_CUDA;

@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -10,14 +11,16 @@ import h5py
 import pytest
 
 # NCCL lets ranks share a GPU only if each seems to be on a node of its own.
-DISGUISE = "NCCL_HOSTID=rank$PMIX_RANK NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1"
+DISGUISE = "NCCL_HOSTID=rank$PMIX_RANK$PMI_RANK NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1"
+
+MPIRUN = shlex.split(os.environ.get("RAYSUM_TEST_MPIRUN", "mpirun --oversubscribe --bind-to none"))
 
 # As mpirun -q, which Open MPI 5 refuses.
 os.environ["OMPI_MCA_orte_execute_quiet"] = "1"  # noqa: SIM112
 
 
 def command(*arguments, ranks=1, disguised=False):
-    launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
+    launcher = [*MPIRUN, "-n", str(ranks)]
     if disguised:
         launcher += ["sh", "-c", f'{DISGUISE} exec "$0" "$@"']
     return [*(launcher if ranks > 1 else []), os.environ["RAYSUM"], *map(str, arguments)]

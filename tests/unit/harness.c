@@ -31,8 +31,7 @@ void harness_assert_below(double value, double limit, const char *text, const ch
 bool harness_has_gpu(void)
 {
     struct error error;
-    struct backend *backend =
-        gpu_backend_create(&(struct backend_request){.threads = 1, .node_ranks = 1}, &error);
+    struct backend *backend = gpu_backend_create(&(struct backend_request){.threads = 1}, &error);
     const char *required = getenv("RAYSUM_TEST_GPU");
     if (backend)
         backend->ops->destroy(backend);

@@ -101,8 +101,7 @@ static void compare_depths(struct trial trial)
 static void in_both_beams(void (*test)(struct trial))
 {
     struct error error;
-    struct backend *backend =
-        gpu_backend_create(&(struct backend_request){.threads = 1, .node_ranks = 1}, &error);
+    struct backend *backend = gpu_backend_create(&(struct backend_request){.threads = 1}, &error);
     if (!backend && error.status == STATUS_BAD_INPUT) {
         harness_skip("this machine has no GPU");
         return;
