@@ -2,14 +2,13 @@
 # Usage: sbatch --array=1-N [SLURM_OPTION...] array.sbatch LIST FOLDER [OPTION...]
 # Reconstructs the scans that LIST names, one a line, each on one GPU. The scan NAME.nx of line 7
 # becomes FOLDER/0007-NAME.h5, so that scans of the same name stay apart.
+# Give cores and memory to sbatch in your site's way: a line for them here would clash with it.
 #SBATCH --job-name=raysum
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=1
-#SBATCH --gpus-per-node=1
-#SBATCH --cpus-per-task=8
-#SBATCH --mem-per-cpu=8G
+#SBATCH --gpus-per-task=1
 #SBATCH --time=01:00:00
-#SBATCH --signal=USR1@300
+#SBATCH --signal=B:USR1@300
 #SBATCH --requeue
 #SBATCH --open-mode=append
 set -euo pipefail

@@ -2,12 +2,11 @@
 # Usage: sbatch [--nodes=N SLURM_OPTION...] self-test.sbatch [BENCH_OPTION...]
 # Checks and times the projectors on every GPU, and each way to sum between them. Submit it for one
 # node and for two. It fails if anything is wrong, or if not even MPI can sum.
+# Give cores and memory to sbatch in your site's way: a line for them here would clash with it.
 #SBATCH --job-name=raysum-test
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=4
-#SBATCH --gpus-per-node=4
-#SBATCH --cpus-per-task=8
-#SBATCH --mem-per-cpu=8G
+#SBATCH --gpus-per-task=1
 #SBATCH --time=00:15:00
 set -uo pipefail
 
