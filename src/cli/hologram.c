@@ -5,6 +5,7 @@
 #include "cli/record.h"
 #include "cli/report.h"
 #include "cli/task.h"
+#include "hologram/scene.h"
 
 static void describe_hologram(const struct hologram_run *run)
 {
@@ -25,11 +26,12 @@ static void describe_hologram(const struct hologram_run *run)
 
 static void report_results(const struct hologram_run *run, double seconds)
 {
+    static const char *const channels[COLOURS] = {"red", "green", "blue"};
     const char *output = run->settings->output;
     for (size_t colour = 0; colour < run->optics.wavelengths.count; colour++)
-        report_line("light:   at %g nm, %zu of %zu points reach the plane",
+        report_line("light:   at %g nm, %zu of %zu points reach the plane with their %s",
                     run->optics.wavelengths.values[colour] * 1e9, run->lighting[colour],
-                    run->cloud.count);
+                    run->cloud.count, channels[scene_channel(&run->optics, &run->cloud, colour)]);
     report_line("wrote:   %s", output);
     for (size_t picture = 2; picture <= run->description.pictures; picture++)
         report_line("wrote:   %s.%zu.png", output, picture);

@@ -138,7 +138,7 @@ static bool suits_runs(const struct wave_plane *plane, double z)
 }
 
 static struct wave_source source_of(const struct optics *optics, const struct wave_plane *plane,
-                                    const struct point *point, size_t colour)
+                                    const struct point *point, size_t channel)
 {
     const bool is_fresnel = optics->method == DIFFRACTION_FRESNEL;
     const double z = place_along(optics, point, 2);
@@ -146,7 +146,7 @@ static struct wave_source source_of(const struct optics *optics, const struct wa
         .x = place_along(optics, point, 0),
         .y = place_along(optics, point, 1),
         .z = z,
-        .weight = point->amplitudes[colour] * plane->turns_a_metre * (is_fresnel ? 1 / z : z),
+        .weight = point->amplitudes[channel] * plane->turns_a_metre * (is_fresnel ? 1 / z : z),
         .is_exact = !is_fresnel && (optics->is_double || !suits_runs(plane, z)),
     };
     source.box = box_of(optics, plane, &source);
@@ -191,6 +191,15 @@ static double cost_of(const struct wave_source *source)
            (source->is_exact ? EXACT_COST : 1);
 }
 
+size_t scene_channel(const struct optics *optics, const struct cloud *cloud, size_t colour)
+{
+    for (size_t channel = 0; optics->wavelengths.count == 1 && channel < COLOURS; channel++)
+        for (size_t i = 0; i < cloud->count; i++)
+            if (cloud->points[i].amplitudes[channel] > 0)
+                return channel;
+    return colour;
+}
+
 bool scene_create(struct scene *scene, const struct optics *optics, const struct cloud *cloud,
                   size_t colour, struct error *error)
 {
@@ -201,9 +210,10 @@ bool scene_create(struct scene *scene, const struct optics *optics, const struct
     };
     if (!scene->sources || !scene->costs)
         return false;
+    const size_t channel = scene_channel(optics, cloud, colour);
     for (size_t i = 0; i < cloud->count; i++) {
         const struct wave_source source =
-            source_of(optics, &scene->plane, &cloud->points[i], colour);
+            source_of(optics, &scene->plane, &cloud->points[i], channel);
         if (source.weight != 0 && wave_boxes_meet(source.box, source.box))
             scene->sources[scene->count++] = source;
     }

@@ -19,6 +19,10 @@ bool scene_check_optics(const struct optics *optics, struct error *error);
 /* Refuses the first point that has no field. */
 bool scene_check_cloud(const struct optics *optics, const struct cloud *cloud, struct error *error);
 
+/* Which of the points' amplitudes a wavelength takes: red, green and blue in turn, as in Openholo.
+ * A single wavelength takes the first that the cloud has. */
+size_t scene_channel(const struct optics *optics, const struct cloud *cloud, size_t colour);
+
 /* For optics and a cloud that passed those. Destroy it even on failure. */
 bool scene_create(struct scene *scene, const struct optics *optics, const struct cloud *cloud,
                   size_t colour, struct error *error);

@@ -11,6 +11,9 @@
 /* So that a field stays within a float's range. */
 static const double MOST_COLOUR = 1e9;
 
+/* Computed colours stray a little past their range. */
+static const double LEAST_COLOUR = -1e-3, MOST_OF_UNIT_RANGE = 2;
+
 static const double LONGEST_LIST = 0x1p32;
 
 struct reader {
@@ -111,12 +114,13 @@ static bool read_item(struct reader *reader, const struct ply_element *element, 
            BAD_INPUT(error, "the line has more values than the header declares");
 }
 
-/* Red alone is a grey too. */
+/* Red alone is a grey too, but r alone may be a radius. */
 static enum ply_role role_of_colour(const struct ply *ply, size_t colour)
 {
-    return ply->has_role[PLY_GREEN] ? (enum ply_role)(PLY_RED + colour)
-           : ply->has_role[PLY_RED] ? PLY_RED
-                                    : PLY_GREY;
+    const bool *has = ply->has_role;
+    if (has[PLY_RED])
+        return has[PLY_GREEN] ? (enum ply_role)(PLY_RED + colour) : PLY_RED;
+    return has[PLY_R] && has[PLY_G] && has[PLY_B] ? (enum ply_role)(PLY_R + colour) : PLY_GREY;
 }
 
 static bool add_point(struct reader *reader, const double *values, struct cloud *cloud,
@@ -130,8 +134,9 @@ static bool add_point(struct reader *reader, const double *values, struct cloud 
         if (!isfinite(point.place[i]))
             return BAD_INPUT(error, "%c is %s; remove that point", "xyz"[i],
                              isnan(point.place[i]) ? "NaN" : "infinite");
-        if (!(point.amplitudes[i] >= 0 && point.amplitudes[i] <= MOST_COLOUR))
+        if (!(point.amplitudes[i] >= LEAST_COLOUR && point.amplitudes[i] <= MOST_COLOUR))
             return BAD_INPUT(error, "a colour cannot be %g", point.amplitudes[i]);
+        point.amplitudes[i] = fmax(point.amplitudes[i], 0);
     }
     struct point *grown =
         memory_grow(cloud->points, &reader->capacity, cloud->count + 1, sizeof point, error);
@@ -177,7 +182,7 @@ static double full_colour(const struct ply *ply, const struct cloud *cloud)
     if (type != SAMPLE_FLOAT32 && type != SAMPLE_FLOAT64)
         return type == SAMPLE_UINT16 ? UINT16_MAX : UINT8_MAX;
     for (size_t i = 0; i < cloud->count * COLOURS; i++)
-        if (cloud->points[i / COLOURS].amplitudes[i % COLOURS] > 1)
+        if (cloud->points[i / COLOURS].amplitudes[i % COLOURS] > MOST_OF_UNIT_RANGE)
             return UINT8_MAX;
     return 1;
 }

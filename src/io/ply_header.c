@@ -133,7 +133,10 @@ static bool assign_role(struct ply *ply, struct ply_property *property, const ch
                                                       "|red|diffuse_red|",
                                                       "|green|diffuse_green|",
                                                       "|blue|diffuse_blue|",
-                                                      "|gray|grey|"};
+                                                      "|gray|grey|",
+                                                      "|r|",
+                                                      "|g|",
+                                                      "|b|"};
     const enum ply_role role = (enum ply_role)find_word(name, spellings, PLY_UNUSED);
     if (role == PLY_UNUSED)
         return true;

@@ -11,7 +11,19 @@ enum { PLY_NAME_BYTES = 64 };
 enum ply_format { PLY_NO_FORMAT, PLY_ASCII, PLY_LITTLE_ENDIAN, PLY_BIG_ENDIAN };
 
 /* The first six are in the order of a point's numbers. */
-enum ply_role { PLY_X, PLY_Y, PLY_Z, PLY_RED, PLY_GREEN, PLY_BLUE, PLY_GREY, PLY_UNUSED };
+enum ply_role {
+    PLY_X,
+    PLY_Y,
+    PLY_Z,
+    PLY_RED,
+    PLY_GREEN,
+    PLY_BLUE,
+    PLY_GREY,
+    PLY_R,
+    PLY_G,
+    PLY_B,
+    PLY_UNUSED
+};
 
 struct ply_property {
     enum ply_role role;

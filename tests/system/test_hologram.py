@@ -62,6 +62,13 @@ def test_cpu_kernels(tmp_path, kernel):
     assert miss(compute(cloud, *arguments)[0], reference(places, np.ones(18), "rs", GRID)) < 1e-4
 
 
+@pytest.mark.parametrize("colour", [(51, 255, 0), (0, 51, 255), (0, 51, 0), (0, 0, 51)])
+def test_one_wavelength_takes_the_first_colour_that_the_cloud_has(tmp_path, colour):
+    places = random_places(3, 0.02)
+    field = compute(write_cloud(tmp_path / "cloud.ply", places, [colour] * 3), *options(GRID))
+    assert miss(field[0], reference(places, [0.2] * 3, "rs", GRID)) < 1e-4
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_colours_scale_offset_and_window(tmp_path, method):
     random = np.random.default_rng(3)

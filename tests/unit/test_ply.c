@@ -227,6 +227,8 @@ TEST(ply_gives_finite_points_or_a_refusal_after_damage)
 #define START "ply\nformat ascii 1.0\n"
 #define PLACE "property float x\nproperty float y\nproperty float z\n"
 #define ONE START "element vertex 1\n" PLACE
+#define RGB(type, r, g, b)                                                                         \
+    "property " type " " r "\nproperty " type " " g "\nproperty " type " " b "\n"
 
 TEST(ply_names_the_place_and_the_cause)
 {
@@ -255,6 +257,10 @@ TEST(ply_scales_colours_by_their_type)
         ONE "property ushort red\nend_header\n0 0 0 13107",
         ONE "property float grey\nend_header\n0 0 0 0.2",
         ONE "property float grey\nend_header\n0 0 0 51",
+        ONE RGB("float", "red", "green", "blue") "end_header\n0 0 0 1.0000001 -1e-8 0.2",
+        ONE RGB("uchar", "r", "g", "b") "end_header\n0 0 0 255 0 51",
+        ONE "property float r\nproperty uchar gray\nend_header\n0 0 0 7 51",
+        ONE RGB("uchar", "r", "g", "b") "property uchar red\nend_header\n0 0 0 1 2 3 51",
     };
     for (size_t i = 0; i < LENGTH_OF(fifths); i++) {
         struct cloud cloud;
