@@ -29,6 +29,19 @@ static void put_rows_on_slices(struct geometry *level, const struct grid *grid)
     }
 }
 
+/* A thin cone sees its outer slices whole. Where they fall in the outer half of an outer row, they
+ * would be interpolated with the zeros beyond it. */
+static bool slices_pass_outer_rows(const struct orbit_fit *orbit, const struct grid *grid)
+{
+    const double top = geometry_middle(grid->nz) * grid->voxel / orbit->row_pixel;
+    const double middle = geometry_middle(orbit->level.rows);
+    const double past =
+        top + fabs(geometry_locate(&orbit->level, 0, (struct vec3){0}).row - middle) - middle;
+    const double spread = top * orbit->far_edge * orbit->pixel / orbit->source_radius;
+    return orbit->level.beam == BEAM_CONE && !orbit->laminography && spread < 1 &&
+           past > LEVEL_TOLERANCE && past <= 0.5;
+}
+
 static double row_of_helix(const struct geometry *level, const struct orbit_fit *orbit, size_t view)
 {
     return geometry_locate(level, view, (struct vec3){0, 0, orbit_fit_height(orbit, view)}).row;
@@ -140,6 +153,8 @@ bool rebinning_create(struct rebinning *rebinning, const struct geometry *geomet
         put_rows_on_slices(level, grid);
     if (helical)
         put_rows_on_helix(level, orbit);
+    else if (slices_pass_outer_rows(orbit, grid))
+        level->rows += 2; /* which repeat the outer ones */
     for (size_t view = 0; view < views; view++)
         rebinning->maps[view] = map_to_real(rebinning, view);
     compare_detectors(rebinning);
