@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/option.h"
+#include "pipeline/extending.h"
 
 #include <string.h>
 
@@ -57,12 +58,17 @@ void describe_scan(line_printer *print, const struct job *job)
 static void describe_overhang(line_printer *print, const struct job *job)
 {
     const struct orbit_fit *fit = &job->trajectory.orbit;
-    const size_t sides = job_iterates(job) ? 0 : survey_unmeasured_sides(job);
-    if (sides)
-        print("warning: the sample seems to reach past %s of the detector, so values may be off by "
-              "tens of percent; --algorithm cgls comes closer, or give --air if that is air under "
-              "a poor flat",
-              sides == 1 ? "one side" : "both sides");
+    const size_t *added = job->corrections.extension.added, sides = extending_doubtful_sides(job);
+    if (added[0] || added[1])
+        print("edges:   the sample reaches past the detector, so rows are extended by %zu and %zu "
+              "columns",
+              added[0] * job->bin, added[1] * job->bin);
+    if (sides && (!job_iterates(job) || job->domain.nx > job->grid.nx))
+        print("warning: the sample seems to reach past %s of the detector, so values may be "
+              "off by "
+              "tens of percent; %sgive --air COLUMNS if that is air under a poor flat",
+              sides == 1 ? "one side" : "both sides",
+              job_iterates(job) ? "" : "--algorithm cgls may come closer, or ");
     else if (!job->trajectory.offset_detector && trajectory_radius(&job->trajectory) > 0 &&
              3 * fit->near_edge < 2 * fit->far_edge)
         print("warning: the axis is far off the middle of less than a full turn; only a sample "
@@ -90,6 +96,29 @@ static void describe_geometry(line_printer *print, const struct job *job)
     print("angles:  %.6g to %.6g degrees", lowest, highest);
     print("centre:  %.10g%s", orbit->center,
           acquisition->center_is_known ? "" : ", found from the data");
+}
+
+void describe_survey(line_printer *print, const struct job *job)
+{
+    const char *flats = job->calibrating.left_out[STACK_FLATS],
+               *darks = job->calibrating.left_out[STACK_DARKS];
+    const struct survey *survey = &job->survey;
+    if (flats || darks)
+        print("unused:  %s%s%s%s%s, left out as unlike the others", flats ? "flats " : "",
+              flats ? flats : "", flats && darks ? " and " : "", darks ? "darks " : "",
+              darks ? darks : "");
+    if (survey->masked_views)
+        print("views:   %s blank or blocked, and filled from those beside them",
+              survey->masked_views);
+    if (survey->air.is_off)
+        print("air:     reads %.2g, within %.2g over the views, which is taken off%s",
+              survey->air.mean, survey->air.spread,
+              survey->air.mean > DOUBTFUL_AIR
+                  ? "; a tank or matrix that fills the view needs --air none"
+                  : "");
+    if (survey->stripes > 0 && job->settings->corrections.rings == RINGS_NONE)
+        print("stripes: up to %.2g high, which would show as rings; --rings all removes them",
+              survey->stripes);
 }
 
 static void describe_corrections(line_printer *print, const struct job *job)
@@ -138,11 +167,11 @@ static void describe_solver(line_printer *print, const struct run *run)
           recipe->subsets, plural(recipe->subsets),
           job->method->coupled ? "depend on each other" : "are independent");
     if (recipe->algorithm == ALGORITHM_TV)
-        print("lambda:  %.4g, at a noise of %.3g", recipe->lambda, job->survey.noise);
+        print("lambda:  %.4g, at a noise of %.3g", recipe->lambda, job_noise(job));
     if (domain->nx > job->grid.nx || domain->nz > job->grid.nz)
         print("margin:  solving on %zu x %zu x %zu voxels, as the sample reaches past the grid",
               domain->nx, domain->ny, domain->nz);
-    else if (job->survey.width > 0 && !job->settings->solver.margin.given)
+    else if (extending_overhang(job) > 0 && !job->settings->solver.margin.given)
         print(
             "warning: the sample reaches past the detector; if also past the grid, give --margin");
     if (run->plan.limits.streaming)
@@ -179,6 +208,7 @@ static void describe_plan(line_printer *print, const struct run *run)
 
 void describe_run(line_printer *print, const struct run *run)
 {
+    describe_survey(print, &run->job);
     describe_geometry(print, &run->job);
     describe_corrections(print, &run->job);
     describe_volume(print, run);

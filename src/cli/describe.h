@@ -7,6 +7,7 @@
 typedef void line_printer(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 void describe_scan(line_printer *print, const struct job *job);
+void describe_survey(line_printer *print, const struct job *job);
 void describe_machine(line_printer *print, const struct machine *machine);
 
 /* The centre, the angles, the volume, the machine and the plan. */

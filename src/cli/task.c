@@ -29,9 +29,9 @@ static void report_pixels(const struct pixel_tally *pixels)
 {
     static const char *const fates[PIXEL_FATES] = {
         [PIXEL_REPAIRED] = "bad, repaired from their neighbours",
-        [PIXEL_FLOORED] = "in patches that no beam got through (metal?), set to a floor",
-        [PIXEL_LOST] = "dead with no live neighbour, taken as air",
-        [PIXEL_ZINGER] = "zingers, replaced by the median around them",
+        [PIXEL_FLOORED] = "at the dark level, and clamped to the noise",
+        [PIXEL_LOST] = "bad with no good neighbour, taken as air",
+        [PIXEL_ZINGER] = "zingers, repaired from their neighbours",
     };
     for (size_t fate = 0; fate < PIXEL_FATES; fate++)
         if (pixels->fates[fate])
@@ -103,6 +103,9 @@ bool task_perform(const struct invocation *invocation, enum task task, struct er
         report_line("resumed: %s is finished already", invocation->settings.output);
     } else if (ok) {
         report_pixels(&run.pixels);
+        if (invocation->settings.corrections.metal)
+            report_line("metal:   %zu voxels, inpainted in the views and put back",
+                        run.metal_voxels);
         if (run.residual_count)
             report_line("solved:  the residual went from %.4g to %.4g", run.residuals[0],
                         run.residuals[run.residual_count - 1]);

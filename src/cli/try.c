@@ -85,6 +85,7 @@ static bool try_values(struct variation *variation, struct run *run,
     if ((sweep->count == 0 && !choose_centers(variation, run, error)) ||
         !sweep_prepare(sweep, run, error))
         return false;
+    describe_survey(report_line, &run->job);
     describe_sweep(sweep);
     return run_with_record(sweep, run, invocation, error);
 }

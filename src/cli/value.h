@@ -61,7 +61,8 @@ value_parser value_filter;       /* struct filter_settings */
 value_parser value_split;        /* struct split_request */
 value_parser value_hints;        /* const char * */
 value_parser value_interval;     /* struct value_range, empty if "auto" */
-value_parser value_margins;      /* size_t[2] */
+value_parser value_zingers;      /* struct zinger_settings */
+value_parser value_air;          /* struct air_settings */
 value_parser value_polynomial;   /* struct polynomial */
 value_parser value_plane;        /* size_t[2] */
 value_parser value_metres;  /* struct numbers: positive lengths, at most the rule's limit of them */

@@ -78,17 +78,30 @@ bool value_hints(const struct value_rule *rule, struct value *value, void *field
     return hints_check(value->text, error) && value_text(rule, value, field, error);
 }
 
-bool value_margins(const struct value_rule *rule, struct value *value, void *field,
+bool value_zingers(const struct value_rule *rule, struct value *value, void *field,
                    struct error *error)
 {
-    size_t *margins = field;
+    struct zinger_settings *zingers = field;
+    *zingers = (struct zinger_settings){.given = !token_last(value->text, "auto")};
+    return !zingers->given || token_last(value->text, "none") ||
+           value_positive(rule, value, &zingers->threshold, error) ||
+           BAD_INPUT(error, "expected auto, none, or a positive share of the open beam");
+}
+
+bool value_air(const struct value_rule *rule, struct value *value, void *field, struct error *error)
+{
+    struct air_settings *air = field;
+    *air = (struct air_settings){.given = !token_last(value->text, "auto")};
+    if (!air->given || token_last(value->text, "none"))
+        return true;
     const char *cursor = value->text;
-    bool ok = token_whole(&cursor, 0, rule->limit, &margins[0]);
-    margins[1] = margins[0];
+    bool ok = token_whole(&cursor, 0, rule->limit, &air->columns[0]);
+    air->columns[1] = air->columns[0];
     if (ok && token_literal(&cursor, ","))
-        ok = token_whole(&cursor, 0, rule->limit, &margins[1]);
+        ok = token_whole(&cursor, 0, rule->limit, &air->columns[1]);
     return (ok && token_end(cursor)) ||
-           BAD_INPUT(error, "expected a number of columns, or LEFT,RIGHT, up to %zu", rule->limit);
+           BAD_INPUT(error, "expected auto, none, a number of columns, or LEFT,RIGHT, up to %zu",
+                     rule->limit);
 }
 
 bool value_polynomial(const struct value_rule *rule, struct value *value, void *field,

@@ -4,88 +4,87 @@
 
 #include <stdlib.h>
 
-enum { FLAT, DARK, SPANS /* one for each series of flats */ };
+/* The planes of `levels`. There is an open beam for each series of flats. */
+enum { DARK, MEAN, LOWEST, HIGHEST, LIVE, OPEN_BEAMS };
 
 struct attenuation {
     struct backend *backend;
     struct attenuation_spec spec;
-    float *levels; /* [level][row][column] */
-    struct piece_of_row *pieces;
-    struct flat_mix *mixes; /* NULL with one series */
+    uint64_t seen;
+
+    /* On the device. */
+    float *levels; /* [plane][row][column] */
+    float *flat_doses;
+    unsigned char *bad_pixels;
+    struct view_calibration *views;
     float *result;
     uint64_t *fates;
-    uint64_t *beam; /* NULL where it is not measured */
-    uint64_t seen;
 };
 
-/* Flats show a stuck pixel, as one that is no brighter than its dark. A white level cannot. */
-static bool watches_views(const struct attenuation_spec *spec)
-{
-    return spec->values == VALUES_COUNTS && spec->white > 0;
-}
-
-struct margins attenuation_margins(const struct attenuation_spec *spec)
-{
-    return (struct margins){watches_views(spec) ? WATCHED_VIEWS : 1, WIDEST_DEFECT};
-}
-
-/* A series is the flats with no projection between them. */
-static size_t series_end(const struct attenuation_spec *spec, size_t first)
+static size_t series_end(const struct calibration *calibration, size_t first)
 {
     size_t end = first;
-    while (end < spec->flats && spec->flat_places[end] == spec->flat_places[first])
+    while (end < calibration->flat_count &&
+           calibration->flats[end].place == calibration->flats[first].place)
         end++;
     return end;
 }
 
-static size_t series_count(const struct attenuation_spec *spec)
+static size_t series_count(const struct calibration *calibration)
 {
     size_t count = 1;
-    for (size_t flat = 1; spec->flat_places && flat < spec->flats; flat++)
-        count += spec->flat_places[flat] != spec->flat_places[flat - 1];
+    for (size_t flat = 1; flat < calibration->flat_count; flat++)
+        count += calibration->flats[flat].place != calibration->flats[flat - 1].place;
     return count;
 }
 
 /* Before the first series and after the last, the nearest holds. */
-static struct flat_mix *upload_mixes(struct backend *backend, const struct attenuation_spec *spec,
-                                     struct error *error)
+static void calibrate_views(const struct calibration *calibration, struct view_calibration *views)
 {
-    struct flat_mix *mixes = memory_alloc(spec->scan_views, sizeof *mixes, error);
-    if (!mixes)
-        return NULL;
-    const double *places = spec->flat_places;
-    for (size_t view = 0, series = 0, later = series_end(spec, 0); view < spec->scan_views;
-         view++) {
-        for (; places[later] < (double)view && places[later] < places[spec->flats - 1]; series++)
-            later = series_end(spec, later);
-        const double share =
-            ((double)view - places[later - 1]) / (places[later] - places[later - 1]);
-        mixes[view] = (struct flat_mix){(uint32_t)series, (float)fmin(fmax(share, 0), 1)};
+    const struct exposure *flats = calibration->flats;
+    const size_t all_series = series_count(calibration);
+    size_t series = 0, later = series_end(calibration, 0);
+    for (size_t view = 0; view < calibration->view_count; view++) {
+        const struct exposure own = calibration->views[view];
+        for (; series + 2 < all_series && flats[later].place < own.place; series++)
+            later = series_end(calibration, later);
+        const double share = all_series == 1 ? 0
+                                             : (own.place - flats[later - 1].place) /
+                                                   (flats[later].place - flats[later - 1].place);
+        views[view] = (struct view_calibration){(uint32_t)series, (float)fmin(fmax(share, 0), 1),
+                                                (float)exp(-own.dimming), (float)own.dimming};
     }
-    struct flat_mix *uploaded =
-        backend_upload(backend, mixes, spec->scan_views * sizeof *mixes, error);
-    free(mixes);
-    return uploaded;
 }
 
-static size_t most_rows(const struct attenuation_spec *spec)
+static bool upload_exposures(struct attenuation *self, struct error *error)
 {
-    return spec->max_rows + 2 * attenuation_margins(spec).rows;
+    const struct calibration *calibration = &self->spec.calibration;
+    const size_t flats = size_max(calibration->flat_count, 1);
+    struct view_calibration *views = memory_alloc(calibration->view_count, sizeof *views, error);
+    float *doses = memory_alloc(flats, sizeof *doses, error);
+    if (views && doses) {
+        calibrate_views(calibration, views);
+        for (size_t flat = 0; flat < calibration->flat_count; flat++)
+            doses[flat] = (float)exp(-calibration->flats[flat].dimming);
+        self->views =
+            backend_upload(self->backend, views, calibration->view_count * sizeof *views, error);
+        self->flat_doses = backend_upload(self->backend, doses, flats * sizeof *doses, error);
+    }
+    free(views);
+    free(doses);
+    return self->views && self->flat_doses;
 }
 
 static size_t level_values(const struct attenuation_spec *spec)
 {
-    return (SPANS + series_count(spec)) * most_rows(spec) * spec->columns;
-}
-
-static size_t pieces_bytes(const struct attenuation_spec *spec)
-{
-    return most_rows(spec) * pieces_of_row(spec->columns) * sizeof(struct piece_of_row);
+    const struct calibration *calibration = &spec->calibration;
+    const size_t rows = size_min(spec->max_rows + 2 * HALO_ROWS, calibration->rows);
+    return (OPEN_BEAMS + series_count(calibration)) * rows * calibration->columns;
 }
 
 static size_t result_values(const struct attenuation_spec *spec)
 {
-    return spec->views * (spec->max_rows / spec->row_bin) * (spec->columns / spec->bin);
+    return spec->views * (spec->max_rows / spec->row_bin) * (spec->calibration.columns / spec->bin);
 }
 
 static size_t fates_bytes(const struct attenuation_spec *spec)
@@ -93,46 +92,40 @@ static size_t fates_bytes(const struct attenuation_spec *spec)
     return spec->views * PIXEL_FATES * sizeof(uint64_t);
 }
 
-static size_t beam_bytes(const struct attenuation_spec *spec)
+static size_t mask_bytes(const struct calibration *calibration)
 {
-    const size_t sums = spec->scan_views * BEAM_SUMS + spec->scan_rows * ROW_SUMS;
-    return spec->values == VALUES_ATTENUATION ? 0 : sums * sizeof(uint64_t);
-}
-
-static uint64_t *create_counters(struct backend *backend, size_t bytes, struct error *error)
-{
-    void *zeros = memory_alloc(bytes, 1, error);
-    uint64_t *counters = zeros ? backend_upload(backend, zeros, bytes, error) : NULL;
-    free(zeros);
-    return counters;
+    return calibration->bad_pixels ? calibration->rows * calibration->columns : 0;
 }
 
 size_t attenuation_bytes(const struct attenuation_spec *spec)
 {
-    return (level_values(spec) + result_values(spec)) * sizeof(float) + pieces_bytes(spec) +
-           fates_bytes(spec) + beam_bytes(spec) + spec->scan_views * sizeof(struct flat_mix);
+    const struct calibration *calibration = &spec->calibration;
+    return (level_values(spec) + result_values(spec) + calibration->flat_count) * sizeof(float) +
+           fates_bytes(spec) + mask_bytes(calibration) +
+           calibration->view_count * sizeof(struct view_calibration);
 }
 
 struct attenuation *attenuation_create(struct backend *backend, const struct attenuation_spec *spec,
                                        struct error *error)
 {
-    struct attenuation *attenuation = memory_alloc(1, sizeof *attenuation, error);
-    if (!attenuation)
+    const struct calibration *calibration = &spec->calibration;
+    struct attenuation *self = memory_alloc(1, sizeof *self, error);
+    if (!self)
         return NULL;
-    *attenuation = (struct attenuation){
-        .backend = backend,
-        .spec = *spec,
-        .levels = backend_alloc(backend, level_values(spec), sizeof(float), error),
-        .pieces = backend_alloc(backend, pieces_bytes(spec), 1, error),
-        .result = backend_alloc(backend, result_values(spec), sizeof(float), error),
-        .fates = create_counters(backend, fates_bytes(spec), error),
-    };
-    if (attenuation->levels && attenuation->pieces && attenuation->result && attenuation->fates &&
-        (!beam_bytes(spec) ||
-         (attenuation->beam = create_counters(backend, beam_bytes(spec), error))) &&
-        (series_count(spec) == 1 || (attenuation->mixes = upload_mixes(backend, spec, error))))
-        return attenuation;
-    attenuation_destroy(attenuation);
+    *self = (struct attenuation){.backend = backend, .spec = *spec};
+    void *zeros = memory_alloc(fates_bytes(spec), 1, error);
+    const bool ok =
+        zeros && (self->fates = backend_upload(backend, zeros, fates_bytes(spec), error)) &&
+        (self->levels = backend_alloc(backend, level_values(spec), sizeof(float), error)) &&
+        (self->result = backend_alloc(backend, result_values(spec), sizeof(float), error)) &&
+        upload_exposures(self, error) &&
+        (!calibration->bad_pixels ||
+         (self->bad_pixels =
+              backend_upload(backend, calibration->bad_pixels, mask_bytes(calibration), error)));
+    free(zeros);
+    if (ok)
+        return self;
+    attenuation_destroy(self);
     return NULL;
 }
 
@@ -140,131 +133,103 @@ void attenuation_destroy(struct attenuation *attenuation)
 {
     if (!attenuation)
         return;
-    backend_release(attenuation->backend, attenuation->levels);
-    backend_release(attenuation->backend, attenuation->pieces);
-    backend_release(attenuation->backend, attenuation->mixes);
-    backend_release(attenuation->backend, attenuation->result);
-    backend_release(attenuation->backend, attenuation->fates);
-    backend_release(attenuation->backend, attenuation->beam);
+    const void *arrays[] = {attenuation->levels, attenuation->flat_doses, attenuation->bad_pixels,
+                            attenuation->views,  attenuation->result,     attenuation->fates};
+    for (size_t i = 0; i < LENGTH_OF(arrays); i++)
+        backend_release(attenuation->backend, arrays[i]);
     free(attenuation);
 }
 
-static float constant_flat(const struct attenuation_spec *spec)
+static float *level_of(const struct attenuation *self, const struct raw_block *block, size_t plane)
 {
-    return spec->values == VALUES_COUNTS ? (float)spec->white : 1;
+    return self->levels + plane * block->height * self->spec.calibration.columns;
 }
 
-static bool deaden_unlit(const struct attenuation *attenuation, size_t rows, float *span,
-                         struct error *error)
+static struct average_map average_of(const struct attenuation *self, const struct raw_block *block,
+                                     struct frames stack, struct range frames, size_t mean)
 {
-    const size_t columns = attenuation->spec.columns;
-    const struct deaden_map map = {{columns, span, attenuation->pieces}};
-    return map_skim(attenuation->backend, &map.skim,
-                    (struct extent){1, rows, pieces_of_row(columns)}, error) &&
-           map_deaden(attenuation->backend, &map, (struct extent){1, 1, rows}, error);
+    const size_t pixels = block->height * self->spec.calibration.columns;
+    return (struct average_map){
+        .samples = (const char *)stack.samples + frames.begin * pixels * sample_size(stack.type),
+        .type = stack.type,
+        .frames = range_length(frames),
+        .pixels = pixels,
+        .detector = self->spec.calibration.detector,
+        .result = {level_of(self, block, mean), level_of(self, block, LOWEST),
+                   level_of(self, block, HIGHEST)}};
 }
 
-static bool measure_span(const struct attenuation *attenuation, const struct raw_block *block,
-                         struct range flats, float *span, struct error *error)
+static bool measure_open_beam(const struct attenuation *self, const struct raw_block *block,
+                              struct range flats, float *open_beam, struct error *error)
 {
-    const struct attenuation_spec *spec = &attenuation->spec;
-    const size_t pixels = block->height * spec->columns;
-    const size_t skipped_bytes = flats.begin * pixels * sample_size(block->flats.type);
-    const struct average_map flat = {.samples = (const char *)block->flats.samples + skipped_bytes,
-                                     .type = block->flats.type,
-                                     .frames = range_length(flats),
-                                     .pixels = pixels,
-                                     .zero_is_fault = true,
-                                     .zinger = (float)spec->zinger,
-                                     .fallback = block->flats.count ? NAN : constant_flat(spec),
-                                     .mean = attenuation->levels + FLAT * pixels};
-    const struct span_map map = {flat.mean, attenuation->levels + DARK * pixels, spec->columns,
-                                 saturation_level(flat.type), span};
-    const struct witness_map witness = {flat.samples,        flat.type,     flat.frames,
-                                        block->height,       spec->columns, map.dark,
-                                        constant_flat(spec), flat.mean};
-    const struct blind_map blind = {witness, (float)spec->axis_column};
-    const struct extent rows = {1, block->height, spec->columns};
-    return (spec->white > 0
-                ? map_witness(attenuation->backend, &witness, rows, error) &&
-                      map_blind(attenuation->backend, &blind, rows, error)
-                : map_average(attenuation->backend, &flat, (struct extent){1, 1, pixels}, error)) &&
-           map_span(attenuation->backend, &map, rows, error) &&
-           deaden_unlit(attenuation, block->height, span, error);
+    const struct calibration *calibration = &self->spec.calibration;
+    struct average_map average = average_of(self, block, block->flats, flats, MEAN);
+    average.dark = level_of(self, block, DARK);
+    average.doses = self->flat_doses + flats.begin;
+    const bool has_flats = calibration->values == VALUES_COUNTS && calibration->white == 0;
+    const double noise_of_means =
+        calibration->detector.read_noise *
+        sqrt(1 / (double)size_max(average.frames, 1) + 1 / (double)size_max(block->darks.count, 1));
+    const struct open_beam_map live = {
+        .flats = average.result,
+        .frames = average.frames,
+        .columns = calibration->columns,
+        .dark = average.dark,
+        .bad_pixels =
+            self->bad_pixels ? self->bad_pixels + block->first_row * calibration->columns : NULL,
+        .detector = calibration->detector,
+        .white = calibration->values == VALUES_COUNTS ? (float)calibration->white : 1,
+        .least_counts =
+            has_flats ? (float)fmax(NOISE_SIGMAS * noise_of_means, calibration->detector.faint) : 0,
+        .open_beam = level_of(self, block, LIVE)};
+    const struct flag_unreachable_map flag = {live.open_beam, live.columns, open_beam};
+    const struct extent rows = {1, block->height, live.columns};
+    return map_average(self->backend, &average, (struct extent){1, 1, average.pixels}, error) &&
+           map_open_beam(self->backend, &live, rows, error) &&
+           map_flag_unreachable(self->backend, &flag, rows, error);
 }
 
-static bool calibrate(const struct attenuation *attenuation, const struct raw_block *block,
+static bool calibrate(const struct attenuation *self, const struct raw_block *block,
                       struct error *error)
 {
-    const size_t pixels = block->height * attenuation->spec.columns;
-    const struct average_map dark = {.samples = block->darks.samples,
-                                     .type = block->darks.type,
-                                     .frames = block->darks.count,
-                                     .pixels = pixels,
-                                     .fallback = block->darks.count ? NAN : 0,
-                                     .mean = attenuation->levels + DARK * pixels};
-    bool ok = map_average(attenuation->backend, &dark, (struct extent){1, 1, pixels}, error);
+    const struct calibration *calibration = &self->spec.calibration;
+    struct average_map dark =
+        average_of(self, block, block->darks, (struct range){0, block->darks.count}, DARK);
+    dark.detector.photon = 0;
+    dark.without_frames = (float)calibration->dark_level;
+    bool ok = map_average(self->backend, &dark, (struct extent){1, 1, dark.pixels}, error);
     struct range flats = {0, 0};
-    for (size_t level = SPANS; ok && (level == SPANS || flats.end < block->flats.count); level++) {
-        flats =
-            (struct range){flats.end, attenuation->mixes ? series_end(&attenuation->spec, flats.end)
-                                                         : block->flats.count};
-        ok = measure_span(attenuation, block, flats, attenuation->levels + level * pixels, error);
+    for (size_t series = 0, count = series_count(calibration); ok && series < count; series++) {
+        flats = (struct range){flats.end, series_end(calibration, flats.end)};
+        ok = measure_open_beam(self, block, flats, level_of(self, block, OPEN_BEAMS + series),
+                               error);
     }
     return ok;
-}
-
-static bool convert(const struct attenuation *attenuation, const struct attenuate_map *plain,
-                    struct extent extent, struct error *error)
-{
-    const struct attenuation_spec *spec = &attenuation->spec;
-    const struct inspect_map map = {*plain,
-                                    watches_views(spec) && plain->readout.views > WATCHED_VIEWS,
-                                    (float)spec->zinger, spec->bins_transmission && spec->bin > 1};
-    const struct relight_map relight = {map};
-    const struct extent lines = {1, extent.planes, extent.rows};
-    return (map.watches_views || map.zinger > 0 || map.bins_transmission
-                ? map_inspect(attenuation->backend, &map, extent, error)
-                : map_attenuate(attenuation->backend, plain, extent, error)) &&
-           (spec->values == VALUES_ATTENUATION ||
-            map_relight(attenuation->backend, &relight, lines, error));
-}
-
-static bool measure_beam(const struct attenuation *attenuation, const struct raw_block *block,
-                         const struct readout *readout, struct extent result, struct error *error)
-{
-    if (!attenuation->beam)
-        return true;
-    uint64_t *views = attenuation->beam + (block->first_view + block->views.begin) * BEAM_SUMS;
-    uint64_t *rows = attenuation->beam + attenuation->spec.scan_views * BEAM_SUMS +
-                     (block->first_row + block->rows.begin) * ROW_SUMS;
-    const struct brightness_map map = {attenuation->result, result.rows, result.columns, views};
-    const struct blanks_map blanks = {
-        *readout, {block->views.begin, block->rows.begin, 0}, views, rows};
-    return map_brightness(attenuation->backend, &map,
-                          (struct extent){1, result.planes, result.rows}, error) &&
-           map_blanks(attenuation->backend, &blanks,
-                      (struct extent){1, result.planes, range_length(block->rows)}, error);
 }
 
 float *attenuation_run(struct attenuation *attenuation, const struct raw_block *block,
                        struct error *error)
 {
     const struct attenuation_spec *spec = &attenuation->spec;
-    const size_t pixels = block->height * spec->columns;
+    const struct calibration *calibration = &spec->calibration;
     const struct extent extent = {range_length(block->views),
                                   range_length(block->rows) / spec->row_bin,
-                                  spec->columns / spec->bin};
+                                  calibration->columns / spec->bin};
     const struct attenuate_map map = {
         .readout = {.samples = block->projections.samples,
                     .type = block->projections.type,
-                    .values = spec->values,
+                    .values = calibration->values,
                     .views = block->projections.count,
                     .rows = block->height,
-                    .columns = spec->columns,
-                    .dark = attenuation->levels + DARK * pixels,
-                    .spans = attenuation->levels + SPANS * pixels,
-                    .mixes = attenuation->mixes ? attenuation->mixes + block->first_view : NULL},
+                    .columns = calibration->columns,
+                    .dark = level_of(attenuation, block, DARK),
+                    .open_beam = level_of(attenuation, block, OPEN_BEAMS),
+                    .has_series = series_count(calibration) > 1,
+                    .calibrations = attenuation->views + block->first_view,
+                    .detector = calibration->detector},
+        .zingers = spec->zingers,
+        .keeps_mask = spec->keeps_mask,
+        .bins_transmission = spec->bins_transmission && spec->bin > 1,
         .first_view = block->views.begin,
         .first_row = block->rows.begin,
         .bin = spec->bin,
@@ -276,8 +241,7 @@ float *attenuation_run(struct attenuation *attenuation, const struct raw_block *
         .fates = attenuation->fates};
     attenuation->seen += extent.planes * extent.rows * extent.columns * spec->bin * spec->row_bin;
     const bool ok = (block->same_references || calibrate(attenuation, block, error)) &&
-                    convert(attenuation, &map, extent, error) &&
-                    measure_beam(attenuation, block, &map.readout, extent, error);
+                    map_attenuate(attenuation->backend, &map, extent, error);
     return ok ? attenuation->result : NULL;
 }
 
@@ -294,12 +258,4 @@ bool attenuation_tally(const struct attenuation *attenuation, struct pixel_tally
         tally->fates[i % PIXEL_FATES] += fates[i];
     free(fates);
     return ok;
-}
-
-bool attenuation_beam(const struct attenuation *attenuation, uint64_t *sums, struct error *error)
-{
-    struct backend *backend = attenuation->backend;
-    return backend->ops->finish(backend, error) &&
-           backend->ops->copy(backend, sums, attenuation->beam, beam_bytes(&attenuation->spec),
-                              error);
 }

@@ -11,30 +11,41 @@ struct frames {
     size_t count;
 };
 
-struct attenuation_spec {
+struct exposure {
+    double place;   /* when it was taken, counted in views; flats of one place form a series */
+    double dimming; /* how much less beam it had than is usual, as an attenuation */
+};
+
+/* As a view's dimming, has all its samples filled from the views beside it. */
+#define MASKED_VIEW (-INFINITY)
+
+/* What is known of a scan beside its frames. The arrays must outlast the runs. */
+struct calibration {
     enum values values;
-    double white;                    /* the flat of counts that have no flats */
-    double axis_column;              /* near enough to tell metal on the axis from dead columns */
-    size_t views, max_rows, columns; /* views, too, is the most in a run */
+    double white;      /* if not 0, the flats are some projections, which only show dead pixels */
+    double dark_level; /* where there are no darks */
+    struct detector_model detector;
+    size_t rows, columns;
+    const unsigned char *bad_pixels; /* [row][column]; may be NULL */
+    const struct exposure *flats, *views;
+    size_t flat_count, view_count;
+};
+
+struct attenuation_spec {
+    struct calibration calibration;
+    size_t views, max_rows; /* the most in a run */
     size_t bin, row_bin;
-    bool bins_transmission; /* rather than attenuation */
-    double zinger;          /* the threshold, in transmission; 0 for none */
-
-    /* As in struct scan, and must outlast the runs. Without them all flats are one series. */
-    const double *flat_places;
-    size_t flats, scan_views, scan_rows;
+    struct zinger_rule zingers;
+    bool keeps_mask, bins_transmission; /* as in struct attenuate_map */
 };
 
-/* Frames and rows beside a block's own, which only help to repair their neighbours. */
-struct margins {
-    size_t frames, rows;
-};
-
+/* Besides its own views and rows it has HALO_VIEWS and HALO_ROWS more on each side, wherever the
+ * scan goes on. */
 struct raw_block {
     struct frames projections, flats, darks;
     size_t height;
     size_t first_view, first_row; /* the scan's numbers of the first projection and row */
-    struct range views, rows;     /* of the block, without its margins */
+    struct range views, rows;     /* of the block, without its halo */
     bool flip_rows;
     bool same_references; /* the flats and darks are those of the last run, and are not read */
 };
@@ -46,9 +57,6 @@ struct pixel_tally {
 };
 
 struct attenuation;
-
-/* On each side, wherever the scan goes on. */
-struct margins attenuation_margins(const struct attenuation_spec *spec);
 
 /* The device memory that it takes, its result included. */
 size_t attenuation_bytes(const struct attenuation_spec *spec);
@@ -64,7 +72,3 @@ float *attenuation_run(struct attenuation *attenuation, const struct raw_block *
 /* Over all runs so far. Waits for them. */
 bool attenuation_tally(const struct attenuation *attenuation, struct pixel_tally *tally,
                        struct error *error);
-
-/* Likewise, the BEAM_SUMS of each of the scan's views, then the ROW_SUMS of each of its rows. Not
- * for values that are attenuation. */
-bool attenuation_beam(const struct attenuation *attenuation, uint64_t *sums, struct error *error);

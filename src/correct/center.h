@@ -1,9 +1,8 @@
 /* Finds the column on which the rotation axis falls. */
 #pragma once
 
+#include "estimate/samples.h"
 #include "geometry/geometry.h"
-
-static const double UNEVEN_BEAM = 0.02; /* the attenuation that flats may leave, as a deviation */
 
 struct index_list {
     const size_t *items; /* ascending */

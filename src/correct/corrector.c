@@ -10,12 +10,14 @@ struct corrector {
     struct attenuation *attenuation;
     struct rings *rings;
     struct paganin *paganin;
+    struct inpainter *inpainter;
     size_t first_kept_view;
 
     /* On the device. */
     struct air_line *air;
     struct kept_rows kept;
-    float *band, *chunk;
+    struct parabola *parabolas;
+    float *band, *chunk, *extended;
 };
 
 static size_t band_rows(const struct corrector_spec *spec)
@@ -27,6 +29,17 @@ static size_t air_lines(const struct corrector_spec *spec)
 {
     const size_t *air = spec->corrections.air;
     return air[0] || air[1] ? spec->attenuation.views * band_rows(spec) : 0;
+}
+
+static size_t extended_values(const struct corrector_spec *spec)
+{
+    const size_t columns = corrections_extended_columns(&spec->corrections);
+    return columns > spec->corrections.columns ? spec->chunk_views * spec->chunk_rows * columns : 0;
+}
+
+static size_t parabolas_bytes(const struct corrections *corrections)
+{
+    return corrections->views * corrections->extension.fitted_rows * 2 * sizeof(struct parabola);
 }
 
 static struct rings_spec rings_spec_of(const struct corrector_spec *spec)
@@ -48,8 +61,9 @@ size_t corrector_bytes(const struct backend *backend, const struct corrector_spe
     const struct corrections *corrections = &spec->corrections;
     const struct rings_spec rings = rings_spec_of(spec);
     const struct paganin_spec paganin = paganin_spec_of(spec);
-    size_t bytes =
-        attenuation_bytes(&spec->attenuation) + air_lines(spec) * sizeof(struct air_line);
+    size_t bytes = attenuation_bytes(&spec->attenuation) +
+                   air_lines(spec) * sizeof(struct air_line) +
+                   extended_values(spec) * sizeof(float) + parabolas_bytes(corrections);
     if (corrections_keep_rows(corrections))
         bytes += (spec->kept_views * spec->kept_rows + spec->chunk_views * spec->chunk_rows) *
                  corrections->columns * sizeof(float);
@@ -76,6 +90,13 @@ static bool set_up(struct corrector *self, const struct corrector_spec *spec, st
     if (!(self->attenuation = attenuation_create(backend, &spec->attenuation, error)) ||
         (air_lines(spec) &&
          !(self->air = backend_alloc(backend, air_lines(spec), sizeof *self->air, error))))
+        return false;
+    if (spec->metal && !(self->inpainter = inpainter_create(backend, spec->metal, error)))
+        return false;
+    if (extended_values(spec) &&
+        !((self->extended = backend_alloc(backend, extended_values(spec), sizeof(float), error)) &&
+          (self->parabolas = backend_upload(backend, corrections->extension.parabolas,
+                                            parabolas_bytes(corrections), error))))
         return false;
     if (!corrections_keep_rows(corrections))
         return true;
@@ -109,6 +130,7 @@ void corrector_destroy(struct corrector *corrector)
 {
     if (!corrector)
         return;
+    inpainter_destroy(corrector->inpainter);
     paganin_destroy(corrector->paganin);
     if (corrector->rings)
         corrector->rings->destroy(corrector->rings);
@@ -116,6 +138,8 @@ void corrector_destroy(struct corrector *corrector)
     backend_release(corrector->backend, corrector->air);
     backend_release(corrector->backend, corrector->kept.values);
     backend_release(corrector->backend, corrector->chunk);
+    backend_release(corrector->backend, corrector->parabolas);
+    backend_release(corrector->backend, corrector->extended);
     free(corrector);
 }
 
@@ -167,17 +191,43 @@ static bool make_chunk(const struct corrector *corrector, struct range views, st
                          range_length(views), rows, corrector->chunk, error);
 }
 
+static bool extend_rows(const struct corrector *corrector, const float *values, struct range views,
+                        struct range rows, struct error *error)
+{
+    const struct corrections *corrections = &corrector->corrections;
+    const struct extension *extension = &corrections->extension;
+    const struct extend_map map = {.rows = values,
+                                   .extended = corrector->extended,
+                                   .first_row = rows.begin,
+                                   .height = range_length(rows),
+                                   .columns = corrections->columns,
+                                   .added = {extension->added[0], extension->added[1]},
+                                   .parabolas = corrector->parabolas +
+                                                views.begin * extension->fitted_rows * 2,
+                                   .bin = (float)extension->bin,
+                                   .fitted_rows = extension->fitted_rows,
+                                   .first_place = (float)extension->first_place,
+                                   .place_step = (float)extension->place_step};
+    const struct extent extent = {range_length(views), map.height,
+                                  corrections_extended_columns(corrections)};
+    return map_extend(corrector->backend, &map, extent, error);
+}
+
 const float *corrector_chunk(struct corrector *corrector, struct range views, struct range rows,
                              struct error *error)
 {
     const struct corrections *corrections = &corrector->corrections;
-    const struct linearize_map linearize = {corrector->chunk ? corrector->chunk : corrector->band,
+    float *measured = corrector->chunk ? corrector->chunk : corrector->band;
+    const struct linearize_map linearize = {corrector->extended ? corrector->extended : measured,
                                             corrections->hardening};
-    const struct extent all = {1, 1,
-                               range_length(views) * range_length(rows) * corrections->columns};
-    const bool ok = (!corrector->chunk || make_chunk(corrector, views, rows, error)) &&
-                    (linearize.polynomial.count == 0 ||
-                     map_linearize(corrector->backend, &linearize, all, error));
+    const struct extent all = {
+        1, 1, range_length(views) * range_length(rows) * corrections_extended_columns(corrections)};
+    const bool ok =
+        (!corrector->chunk || make_chunk(corrector, views, rows, error)) &&
+        (!corrector->inpainter || inpainter_apply(corrector->inpainter, measured, views, rows, corrections->columns, error)) &&
+        (!corrector->extended || extend_rows(corrector, measured, views, rows, error)) &&
+        (linearize.polynomial.count == 0 ||
+         map_linearize(corrector->backend, &linearize, all, error));
     return ok ? linearize.values : NULL;
 }
 
@@ -185,9 +235,4 @@ bool corrector_tally(const struct corrector *corrector, struct pixel_tally *tall
                      struct error *error)
 {
     return attenuation_tally(corrector->attenuation, tally, error);
-}
-
-bool corrector_beam(const struct corrector *corrector, uint64_t *sums, struct error *error)
-{
-    return attenuation_beam(corrector->attenuation, sums, error);
 }

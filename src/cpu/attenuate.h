@@ -1,8 +1,7 @@
-/* The attenuate and inspect maps for a run of columns. Every pixel of a scan goes through one. */
+/* The attenuate map for a run of columns. Every pixel of a scan goes through it. */
 #pragma once
 
 #include "base/sizes.h"
-#include "formula/inspect.h"
+#include "formula/attenuate.h"
 
 void cpu_attenuate(const struct attenuate_map *map, size_t view, size_t row, struct range columns);
-void cpu_inspect(const struct inspect_map *map, size_t view, size_t row, struct range columns);

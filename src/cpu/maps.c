@@ -22,11 +22,6 @@ static void run_attenuate(const void *map, size_t view, size_t row, struct range
     cpu_attenuate(map, view, row, columns);
 }
 
-static void run_inspect(const void *map, size_t view, size_t row, struct range columns)
-{
-    cpu_inspect(map, view, row, columns);
-}
-
 #define MAP_RUN_ENTRY(name) run_##name,
 static run_function *const RUNS[] = {MAPS(MAP_RUN_ENTRY)};
 

@@ -4,31 +4,27 @@
 
 #include "formula/adjust.h"
 #include "formula/attenuate.h"
-#include "formula/blanks.h"
 #include "formula/blit.h"
-#include "formula/brightness.h"
 #include "formula/calibrate.h"
 #include "formula/convolve.h"
 #include "formula/diffract.h"
 #include "formula/discrete.h"
+#include "formula/extend.h"
 #include "formula/fixed16.h"
-#include "formula/inspect.h"
 #include "formula/layers.h"
+#include "formula/metal.h"
 #include "formula/noise.h"
-#include "formula/relight.h"
 #include "formula/retrieve.h"
 #include "formula/spread.h"
 #include "formula/squared_weights.h"
-#include "formula/unlit.h"
 #include "formula/variation.h"
 #include "formula/wavelet.h"
 #include "formula/weigh.h"
 
 // clang-format off
 #define POINTWISE_MAPS(X) \
-    X(average) X(witness) X(blind) X(span) X(skim) X(deaden) \
-    X(relight) X(brightness) X(blanks) \
-    X(gauge_air) X(subtract_air) X(linearize) \
+    X(average) X(open_beam) X(flag_unreachable) \
+    X(gauge_air) X(subtract_air) X(trace) X(inpaint) X(extend) X(linearize) \
     X(enlist) X(median) X(unsort) X(unrest) X(total) X(excess) X(mark) X(bridge) X(level) \
     X(analyze) X(coarsen) X(destripe) X(keep) X(expose) X(damp) X(retrieve) \
     X(weigh) X(gather) X(resample) X(pad) X(respond) X(crop) \
@@ -41,8 +37,8 @@
     X(noise)
 // clang-format on
 
-/* The CPU has loops of its own for the first two. */
-#define MAPS(X) X(attenuate) X(inspect) POINTWISE_MAPS(X)
+/* The CPU has a loop of its own for the first. */
+#define MAPS(X) X(attenuate) POINTWISE_MAPS(X)
 
 #define MAP_ENUMERATOR(name) MAP_##name,
 enum map_kind { MAPS(MAP_ENUMERATOR) };

@@ -1,12 +1,13 @@
-/* The transmission of one raw pixel, and the search for good pixels around it. */
+/* One raw sample, with its dark and its open beam. */
 #pragma once
 
 #include "formula/calibrate.h"
 
-/* A view's flat lies this share of the way from one series of flats to the next. */
-struct flat_mix {
-    uint32_t series;
+struct view_calibration {
+    uint32_t series; /* the view's flat lies `share` of the way from this series to the next */
     float share;
+    float dose;    /* its beam, as a share of the flats'; infinite if the whole view is bad */
+    float dimming; /* the same as an attenuation */
 };
 
 struct readout {
@@ -14,8 +15,10 @@ struct readout {
     enum sample_type type;
     enum values values;
     size_t views, rows, columns;
-    const float *dark, *spans;    /* [row][column], and that for each series */
-    const struct flat_mix *mixes; /* for each view; NULL with one series */
+    const float *dark, *open_beam; /* [row][column], and that for each series of flats */
+    bool has_series;
+    const struct view_calibration *calibrations;
+    struct detector_model detector;
 };
 
 /* A pixel of a view. */
@@ -23,25 +26,17 @@ struct site {
     size_t view, row, column;
 };
 
-enum reading_state { READING_GOOD, READING_DEAD, READING_DARK, READING_SATURATED };
-
+/* The quotient of the two is the sample's brightness. That is its transmission or, if the samples
+ * are attenuation already, their negative, as their scale may be any. */
 struct reading {
-    float value; /* transmission, unless the samples are attenuation */
-    enum reading_state state;
+    float counts, open_beam;
 };
 
-struct neighbour {
-    float value;
-    size_t distance; /* 0 if none was found */
-};
-
-enum site_axis { ALONG_VIEWS, ALONG_ROWS, ALONG_COLUMNS };
-
-FORMULA struct site site_moved(struct site site, enum site_axis axis, ptrdiff_t distance)
+FORMULA struct site site_moved(struct site site, ptrdiff_t views, ptrdiff_t rows, ptrdiff_t columns)
 {
-    site.view += axis == ALONG_VIEWS ? (size_t)distance : 0;
-    site.row += axis == ALONG_ROWS ? (size_t)distance : 0;
-    site.column += axis == ALONG_COLUMNS ? (size_t)distance : 0;
+    site.view += (size_t)views;
+    site.row += (size_t)rows;
+    site.column += (size_t)columns;
     return site;
 }
 
@@ -50,62 +45,73 @@ FORMULA bool site_exists(const struct readout *readout, struct site site)
     return site.view < readout->views && site.row < readout->rows && site.column < readout->columns;
 }
 
-FORMULA float read_sample(const struct readout *readout, struct site site)
+/* A pixel that is dead in one of the two series has its open beam from the other. */
+INLINED_FORMULA float read_open_beam(const struct readout *readout, size_t view, size_t pixel)
+{
+    if (!readout->has_series)
+        return readout->open_beam[pixel];
+    const struct view_calibration *calibration = &readout->calibrations[view];
+    const size_t pixels = readout->rows * readout->columns;
+    const float earlier = readout->open_beam[calibration->series * pixels + pixel];
+    const float later = readout->open_beam[(calibration->series + 1) * pixels + pixel];
+    const float between = earlier + calibration->share * (later - earlier);
+    return between < INFINITY ? between : earlier < INFINITY ? earlier : later;
+}
+
+INLINED_FORMULA float read_sample(const struct readout *readout, struct site site)
 {
     return sample_load(readout->samples, readout->type,
                        (site.view * readout->rows + site.row) * readout->columns + site.column);
 }
 
-/* A pixel that is dead in one of the two series has its span from the other. */
-FORMULA float read_span(const struct readout *readout, size_t view, size_t pixel)
-{
-    if (!readout->mixes)
-        return readout->spans[pixel];
-    const struct flat_mix mix = readout->mixes[view];
-    const size_t pixels = readout->rows * readout->columns, at = mix.series * pixels + pixel;
-    const float earlier = readout->spans[at], later = readout->spans[at + pixels];
-    const float between = earlier + mix.share * (later - earlier);
-    return isnan(between) ? fmaxf(earlier, later) : between;
-}
-
-FORMULA struct reading read_pixel(const struct readout *readout, struct site site)
+/* The counts are NaN if the detector has marked the sample. */
+INLINED_FORMULA struct reading read_pixel(const struct readout *readout, struct site site)
 {
     const size_t pixel = site.row * readout->columns + site.column;
-    const float sample = read_sample(readout, site);
-    struct reading reading = {
-        (sample - readout->dark[pixel]) / read_span(readout, site.view, pixel), READING_GOOD};
-    if (!isfinite(reading.value))
-        reading.state = READING_DEAD;
-    else if (readout->values != VALUES_ATTENUATION && reading.value <= 0)
-        reading.state = READING_DARK;
-    else if (readout->values == VALUES_COUNTS && sample == saturation_level(readout->type))
-        reading.state = READING_SATURATED;
-    return reading;
+    const struct view_calibration *calibration = &readout->calibrations[site.view];
+    const float sample = read_sample(readout, site), dark = readout->dark[pixel];
+    const float open_beam = read_open_beam(readout, site.view, pixel);
+    const struct reading of_attenuation = {calibration->dimming - sample, open_beam};
+    const struct reading of_counts = {is_marked(readout->detector, sample, dark) ? NAN
+                                                                                 : sample - dark,
+                                      open_beam * calibration->dose};
+    return readout->values == VALUES_ATTENUATION ? of_attenuation : of_counts;
 }
 
-/* The nearest good pixel on one side, which is -1 or 1. */
-FORMULA struct neighbour find_neighbour(const struct readout *readout, struct site site,
-                                        enum site_axis axis, ptrdiff_t side, size_t reach)
+FORMULA bool is_measured(struct reading reading)
 {
-    struct neighbour neighbour = {0, 0};
-    for (size_t distance = 1; distance <= reach; distance++) {
-        site = site_moved(site, axis, side);
-        if (!site_exists(readout, site))
-            break;
-        const struct reading reading = read_pixel(readout, site);
-        if (reading.state == READING_GOOD) {
-            neighbour.value = reading.value;
-            neighbour.distance = distance;
-            break;
-        }
-    }
-    return neighbour;
+    return (fabsf(reading.counts) < INFINITY) & (reading.open_beam < INFINITY);
 }
 
-/* At least one of the two was found. */
-FORMULA float interpolate_between(struct neighbour a, struct neighbour b)
+FORMULA bool is_opaque(const struct readout *readout, struct reading reading)
 {
-    if (!a.distance || !b.distance)
-        return a.distance ? a.value : b.value;
-    return a.value + (b.value - a.value) * (float)a.distance / (float)(a.distance + b.distance);
+    return (readout->values != VALUES_ATTENUATION) & (reading.counts <= readout->detector.opaque);
+}
+
+/* For data without noise, to which a clamp could be set. */
+#define LEAST_TRANSMISSION 1e-5F
+
+/* Counts at or under the dark are clamped to the noise. NaN where nothing was measured, or outside
+ * the block. */
+FORMULA float brightness_at(const struct readout *readout, struct site site)
+{
+    if (!site_exists(readout, site))
+        return NAN;
+    const struct reading reading = read_pixel(readout, site);
+    if (!is_measured(reading))
+        return NAN;
+    if (readout->values == VALUES_ATTENUATION)
+        return reading.counts;
+    return fmaxf(fmaxf(reading.counts, readout->detector.floor) / reading.open_beam,
+                 LEAST_TRANSMISSION);
+}
+
+FORMULA float transmission_of(const struct readout *readout, float brightness)
+{
+    return readout->values == VALUES_ATTENUATION ? expf(brightness) : brightness;
+}
+
+FORMULA float attenuation_of(const struct readout *readout, float brightness)
+{
+    return 0 - (readout->values == VALUES_ATTENUATION ? brightness : logf(brightness));
 }

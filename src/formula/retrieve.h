@@ -2,8 +2,8 @@
  * complex frame carries two views. It holds the transmission less 1, which rounds finer. */
 #pragma once
 
-#include "formula/attenuate.h"
 #include "formula/convolve.h"
+#include "formula/reading.h"
 
 /* Attenuation as [view][row % capacity][column], where new rows take the place of old ones. */
 struct kept_rows {
@@ -103,5 +103,5 @@ FORMULA void retrieve_at(const struct retrieve_map *map, size_t view, size_t row
     const struct frame_batch batch = map->batch;
     const struct complex_float both = frame_line(batch, view / 2, batch.halo + row)[column];
     map->attenuation[(view * batch.rows + row) * map->columns + column] =
-        -log1pf(fmaxf(view % 2 ? both.imaginary : both.real, TRANSMISSION_FLOOR - 1));
+        -log1pf(fmaxf(view % 2 ? both.imaginary : both.real, LEAST_TRANSMISSION - 1));
 }

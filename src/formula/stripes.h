@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "formula/interpolate.h"
 #include "formula/rank.h"
-#include "formula/reading.h"
 
 /* Sums over the views are made in segments, which gives a GPU enough threads. */
 enum { SEGMENT_VIEWS = 32 };

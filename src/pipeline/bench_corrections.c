@@ -41,7 +41,7 @@ struct trial {
     struct backend *backend;
     enum fault fault;
     struct corrector_spec spec;
-    double flat_places[FLATS];
+    struct exposure flats[FLATS], *views;
     struct raw_block block;
     struct corrector *corrector;
     const float *result;
@@ -75,8 +75,6 @@ static double measure(const struct trial *trial, size_t view, size_t column)
     switch (trial->fault) {
     case FAULT_DEAD:
         return hit ? 0 : clean;
-    case FAULT_ZINGERS:
-        return clean + 0.5 * hit;
     case FAULT_FLICKER:
         return clean * (1 + 0.1 * noise_value(view));
     case FAULT_STRIPES:
@@ -88,7 +86,7 @@ static double measure(const struct trial *trial, size_t view, size_t column)
     }
 }
 
-/* All rows of a frame are alike. */
+/* All rows of a frame are alike, but for zingers, which would else be lines of the sample. */
 static bool upload_frames(const struct trial *trial, bool flats, struct frames *frames,
                           struct error *error)
 {
@@ -104,6 +102,9 @@ static bool upload_frames(const struct trial *trial, bool flats, struct frames *
                                                                 : measure(trial, frame, column)));
         for (size_t row = 1; row < scan->rows; row++)
             memcpy(first + row * scan->columns, first, scan->columns * sizeof *first);
+        for (size_t pixel = 0; !flats && trial->fault == FAULT_ZINGERS && pixel < pixels; pixel++)
+            if (frame % 16 == 1 && pixel % 1021 == 8)
+                first[pixel] += OPEN_BEAM / 2;
     }
     *frames = (struct frames){
         backend_upload(trial->backend, counts, count * pixels * sizeof *counts, error),
@@ -122,20 +123,28 @@ static bool set_up(struct trial *trial, const struct correction_case *test, stru
     scan.views = views;
     scan.rows = rows;
     scan.columns = columns;
-    trial->flat_places[0] = -0.5;
-    trial->flat_places[1] = test->fault == FAULT_DRIFT ? (double)views - 0.5 : -0.5;
-    const struct attenuation_spec attenuation = {.values = VALUES_COUNTS,
-                                                 .views = views,
-                                                 .max_rows = rows,
-                                                 .columns = columns,
-                                                 .bin = 1,
-                                                 .row_bin = 1,
-                                                 .zinger = test->fault == FAULT_ZINGERS ? 0.1 : 0,
-                                                 .flat_places = trial->flat_places,
-                                                 .flats = FLATS,
-                                                 .scan_views = views,
-                                                 .scan_rows = rows};
-    trial->spec = (struct corrector_spec){scan, attenuation, views, rows, views, rows};
+    if (!(trial->views = memory_alloc(views, sizeof *trial->views, error)))
+        return false;
+    for (size_t view = 0; view < views; view++)
+        trial->views[view].place = (double)view;
+    trial->flats[0].place = -0.5;
+    trial->flats[1].place = test->fault == FAULT_DRIFT ? (double)views - 0.5 : -0.5;
+    const struct attenuation_spec attenuation = {
+        .calibration =
+            {.values = VALUES_COUNTS,
+             .detector = {.photon = 1, .floor = 0.5F, .opaque = 3, .marks = {UINT16_MAX, NAN}},
+             .rows = rows,
+             .columns = columns,
+             .flats = trial->flats,
+             .views = trial->views,
+             .flat_count = FLATS,
+             .view_count = views},
+        .views = views,
+        .max_rows = rows,
+        .bin = 1,
+        .row_bin = 1,
+        .zingers.travel = test->fault == FAULT_ZINGERS ? 3 : 0};
+    trial->spec = (struct corrector_spec){scan, attenuation, views, rows, views, rows, NULL};
     trial->block = (struct raw_block){.height = rows, .views = {0, views}, .rows = {0, rows}};
     return upload_frames(trial, false, &trial->block.projections, error) &&
            upload_frames(trial, true, &trial->block.flats, error) &&
@@ -188,6 +197,7 @@ bool bench_correction_run(const struct comm *comm, const struct machine *machine
             (double)(scan->views * scan->rows * scan->columns * comm->ranks) / seconds / 1e9;
     }
     corrector_destroy(trial.corrector);
+    free(trial.views);
     backend_release(trial.backend, trial.block.projections.samples);
     backend_release(trial.backend, trial.block.flats.samples);
     return ok;

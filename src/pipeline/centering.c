@@ -1,7 +1,5 @@
 #include "pipeline/centering.h"
 
-#include "pipeline/probe.h"
-
 /* The record shows this many decimals, so giving its centre back repeats the run exactly. */
 static const double CENTER_STEPS_A_PIXEL = 1000;
 

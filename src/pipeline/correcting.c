@@ -16,7 +16,7 @@ static const double MOST_KEV = 1000, MOST_ZINGER = 10;
 
 static bool settle_air(struct job *job, struct error *error)
 {
-    const size_t *asked = job->settings->corrections.air;
+    const size_t *asked = job->settings->corrections.air.columns;
     struct corrections *corrections = &job->corrections;
     for (size_t side = 0; side < LENGTH_OF(corrections->air); side++)
         corrections->air[side] = asked[side] ? size_max(asked[side] / job->bin, 1) : 0;
@@ -107,10 +107,10 @@ bool correcting_settle(struct job *job, struct error *error)
                                             .columns = job->shape.columns / job->bin,
                                             .rings = asked->rings,
                                             .hardening = asked->hardening};
-    if (asked->zinger >= MOST_ZINGER)
+    if (asked->zingers.threshold >= MOST_ZINGER)
         return BAD_INPUT(error,
                          "--zingers %g would find none: it is a share of the open beam, as "
                          "0.1, and not counts",
-                         asked->zinger);
+                         asked->zingers.threshold);
     return settle_air(job, error) && settle_rings(job, error) && settle_paganin(job, error);
 }

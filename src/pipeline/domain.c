@@ -1,10 +1,12 @@
 #include "pipeline/domain.h"
 
 #include "base/memory.h"
+#include "pipeline/extending.h"
+#include "pipeline/outline.h"
 
-/* A square of this share of a round sample's width has about its area. Too little margin leaves a
- * bright rim, and too much a dark one. */
-static const double SQUARE_SHARE = 0.92, LEAST_MARGIN = 0.05;
+/* A square of this share of a round sample's width has about its area. Where the rows are not
+ * extended, too little margin leaves a bright rim, and too much a dark one. */
+static const double SQUARE_SHARE = 0.92;
 
 /* What comes from further away than so many neighbours is under 0.1 % of a slice of TV's. In DART
  * it tips only voxels that the data leave open. */
@@ -24,15 +26,20 @@ static bool must_widen(const struct job *job)
     const double corner =
         (hypot((double)job->grid.nx, (double)job->grid.ny) / 2 + 2) * job->grid.voxel;
     return !is_confined(settings) && !settings->solver.roi.given &&
-           (!settings->volume.grid[0] || job->survey.reach > corner);
+           (!settings->volume.grid[0] || outline_measure(job).reach > corner);
+}
+
+bool domain_may_grow(const struct job *job)
+{
+    return !job->settings->solver.margin.given && must_widen(job);
 }
 
 static bool must_rise(const struct job *job)
 {
     const struct settings *settings = job->settings;
     const bool trusts_grid = settings->volume.grid[0] && !settings->solver.margin.given;
-    return !is_confined(settings) &&
-           (job->survey.beyond_grid || (job->survey.too_tall && !trusts_grid));
+    const struct outline outline = outline_measure(job);
+    return !is_confined(settings) && (outline.beyond_grid || (outline.too_tall && !trusts_grid));
 }
 
 static struct grid widen(struct grid grid, size_t across, size_t along)
@@ -44,11 +51,14 @@ static struct grid widen(struct grid grid, size_t across, size_t along)
 /* In voxels. */
 static double sample_half_width(const struct job *job)
 {
-    const double voxel = job->grid.voxel, width = job->survey.width;
-    if (width == 0)
-        return job->settings->volume.grid[0] ? job->survey.reach / voxel + 1 : 0;
+    const double voxel = job->grid.voxel, overhang = extending_overhang(job);
+    if (overhang == 0)
+        return job->settings->volume.grid[0] ? outline_measure(job).reach / voxel + 1 : 0;
     const double field = (double)trajectory_grid(&job->trajectory, voxel).nx / 2;
-    return field * fmax(SQUARE_SHARE * width, 1 + LEAST_MARGIN);
+    if (job->extended.columns == job->geometry.columns)
+        return field * SQUARE_SHARE * (1 + overhang);
+    const struct orbit_fit *orbit = &job->extended_trajectory.orbit;
+    return fmax(field * (1 + overhang), orbit->far_edge * orbit->pixel / voxel);
 }
 
 /* As much as is wanted, short of the source. */
@@ -71,7 +81,7 @@ static size_t margin_across(const struct job *job)
 /* Up to where the rays of the first and last rows leave the grid's width. */
 static size_t margin_along(const struct job *job, struct grid grid)
 {
-    const struct geometry *geometry = &job->geometry;
+    const struct geometry *geometry = &job->extended;
     const double radius = (double)size_max(grid.nx, grid.ny) / 2 * grid.voxel;
     double height = 0;
     for (size_t view = 0; view < geometry->view_count; view++)
@@ -102,11 +112,11 @@ static struct box box_moved(struct box box, size_t across, size_t along)
 static bool layer_geometry(struct job *job, struct error *error)
 {
     struct geometry *layered = &job->layered;
-    *layered = job->geometry;
+    *layered = job->extended;
     layered->rows = job->grid.nz;
     layered->views = memory_alloc(layered->view_count, sizeof *layered->views, error);
     for (size_t view = 0; layered->views && view < layered->view_count; view++) {
-        layered->views[view] = job->geometry.views[view];
+        layered->views[view] = job->extended.views[view];
         layered->views[view].middle.z = 0;
         layered->views[view].row_step = (struct vec3){0, 0, job->grid.voxel};
     }
@@ -118,9 +128,9 @@ bool domain_settle(struct iterative_request *request, struct job *job, struct er
     const struct supersampling samples = job->settings->method.samples;
     const size_t across = margin_across(job);
     struct grid grid = widen(job->grid, across, 0);
-    request->setup = xray_setup(&job->geometry, grid, samples);
+    request->setup = xray_setup(&job->extended, grid, samples);
     if (!request->setup.planar)
-        request->layers = xray_layers(&job->geometry, &grid);
+        request->layers = xray_layers(&job->extended, &grid);
     if (request->layers.step > 0) {
         if (!layer_geometry(job, error))
             return false;
@@ -132,7 +142,7 @@ bool domain_settle(struct iterative_request *request, struct job *job, struct er
     const size_t along = rises ? margin_along(job, grid) : 0;
     if (along > 0) {
         grid = widen(job->grid, across, along);
-        request->setup = xray_setup(&job->geometry, grid, samples);
+        request->setup = xray_setup(&job->extended, grid, samples);
     }
 
     request->given = box_moved(grid_box(&job->grid), across, along);

@@ -6,3 +6,6 @@
 
 /* Fills in the request's set-up, its layers and its three boxes. */
 bool domain_settle(struct iterative_request *request, struct job *job, struct error *error);
+
+/* Whether the domain is free to grow around rows that are extended. */
+bool domain_may_grow(const struct job *job);

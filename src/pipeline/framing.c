@@ -1,6 +1,7 @@
 #include "pipeline/framing.h"
 
 #include "io/volume_file.h"
+#include "pipeline/extending.h"
 
 /* Past this ratio of voxel to pixel, either way, a unit has been mistaken. */
 static const double MAX_VOXEL_RATIO = 1000;
@@ -56,7 +57,8 @@ static bool place_detector(struct job *job, struct error *error)
 static bool check_near_edge(const struct job *job, struct error *error)
 {
     const struct orbit_fit *orbit = &job->trajectory.orbit;
-    return !job->trajectory.one_sided || !job->overhang.certain[survey_near_side(job)] ||
+    return !job->trajectory.one_sided ||
+           !job->survey.truncation[extending_near_side(job)].certain ||
            orbit->near_edge >= LEAST_NEAR_EDGE * orbit->far_edge ||
            job->settings->volume.no_circle || job->one_slice ||
            BAD_INPUT(
@@ -141,34 +143,23 @@ static bool may_mend_near_edge(const struct trajectory *trajectory)
            orbit->far_edge - orbit->near_edge > fmax(EVEN_SHARE * orbit->far_edge, EVEN_COLUMNS);
 }
 
-/* Such a turn has measured a sample that passes its near edge alone, and needs only an offset
- * detector's weights. This comes after the grid, which so stays the same as a solver's. */
-static bool settle_analytic_edges(struct job *job, const struct comm *comm,
-                                  const struct machine *machine, struct error *error)
+/* Such a turn has measured a sample that passes its near edge alone, as an offset detector does. */
+static bool settle_near_edge(struct job *job, struct error *error)
 {
-    const bool may_mend = may_mend_near_edge(&job->trajectory);
-    if (job->one_slice && !may_mend) /* `try` reports no overhang */
-        return true;
-    if (!survey_overhang(job, comm, machine, true, error))
-        return false;
-    const size_t near = survey_near_side(job);
-    const bool mends = may_mend && job->overhang.certain[near] && !job->overhang.certain[!near];
-    return comm_agree(comm, !mends || trajectory_allow_overhang(&job->trajectory, error), error);
+    const size_t side = extending_near_side(job);
+    const struct truncation near = job->survey.truncation[side],
+                            far = job->survey.truncation[!side];
+    const bool overhangs =
+        trajectory_is_lopsided(&job->trajectory)
+            ? near.likely
+            : may_mend_near_edge(&job->trajectory) && near.certain && !far.certain;
+    return (!overhangs || trajectory_allow_overhang(&job->trajectory, error)) &&
+           check_near_edge(job, error);
 }
 
-bool framing_settle(struct job *job, const struct comm *comm, const struct machine *machine,
-                    struct error *error)
+bool framing_settle(struct job *job, struct error *error)
 {
-    if (!comm_agree(comm, place_detector(job, error), error))
-        return false;
-    const bool lopsided = job->task == TASK_RECONSTRUCT && trajectory_is_lopsided(&job->trajectory);
-    if (lopsided && !survey_overhang(job, comm, machine, false, error))
-        return false;
-    const bool overhangs = lopsided && job->overhang.likely[survey_near_side(job)];
-    const bool ok = (!overhangs || trajectory_allow_overhang(&job->trajectory, error)) &&
-                    check_near_edge(job, error) && choose_grid(job, error) &&
-                    choose_box(job, error) &&
-                    geometry_check_volume(&job->geometry, &job->grid, &job->box, error);
-    return comm_agree(comm, ok, error) && (job->task != TASK_RECONSTRUCT || job_iterates(job) ||
-                                           settle_analytic_edges(job, comm, machine, error));
+    return place_detector(job, error) && settle_near_edge(job, error) && choose_grid(job, error) &&
+           choose_box(job, error) &&
+           geometry_check_volume(&job->geometry, &job->grid, &job->box, error);
 }

@@ -6,6 +6,5 @@
 /* For a volume that is to be projected: takes the grid from it, and plans a scan that covers it. */
 bool framing_face_volume(struct job *job, struct error *error);
 
-/* Fills in the geometry, the trajectory, the grid and the box. Collective; the ranks agree. */
-bool framing_settle(struct job *job, const struct comm *comm, const struct machine *machine,
-                    struct error *error);
+/* Fills in the geometry, the trajectory, the grid and the box. */
+bool framing_settle(struct job *job, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "io/volume_file.h"
 #include "pipeline/correcting.h"
+#include "pipeline/extending.h"
 #include "pipeline/framing.h"
 #include "pipeline/methods.h"
 
@@ -77,57 +78,87 @@ bool job_iterates(const struct job *job)
     return algorithm != ALGORITHM_FBP && algorithm != ALGORITHM_FOURIER;
 }
 
-bool job_define(struct job *job, const struct comm *comm, const struct machine *machine,
-                struct error *error)
+bool job_has_measurements(const struct job *job)
 {
-    if (!framing_settle(job, comm, machine, error) ||
-        !comm_agree(comm, correcting_settle(job, error), error) ||
-        (job_iterates(job) && !survey_scan(job, comm, machine, error)))
-        return false;
-    job->method = methods_create(job, error);
-    return comm_agree(comm, job->method, error);
+    return job->task != TASK_PROJECT && !job->settings->simulation.detector[0];
 }
 
-/* All but the open files. */
-static void release_definition(struct job *job)
+double job_noise(const struct job *job)
+{
+    return job->digest.noise / sqrt((double)(job->bin * job->row_bin));
+}
+
+bool job_survey(struct job *job, const struct comm *comm, const struct machine *machine,
+                struct error *error)
+{
+    if (!job->calibration.views &&
+        !comm_agree(comm, calibrating_settle(job, machine, error), error))
+        return false;
+    if (job->task != TASK_RECONSTRUCT || !job_has_measurements(job) || job->survey.views)
+        return true;
+    return (job->digest.strips.values || digest_read(&job->digest, job, comm, machine, error)) &&
+           comm_agree(comm, survey_scan(job, error), error);
+}
+
+bool job_define(struct job *job, const struct comm *comm, struct error *error)
+{
+    return comm_agree(comm,
+                      framing_settle(job, error) && correcting_settle(job, error) &&
+                          extending_settle(job, error) &&
+                          (job->method = methods_create(job, error)),
+                      error);
+}
+
+void job_release(struct job *job)
 {
     if (job->method)
         job->method->destroy(job->method);
-    free(job->sample);
+    survey_destroy(&job->survey);
     free(job->gains.values);
     free(job->order);
     free(job->finished);
     free(job->states);
     trajectory_destroy(&job->trajectory);
+    geometry_destroy(&job->extended_trajectory.orbit.level);
+    geometry_destroy(&job->extended);
     geometry_destroy(&job->layered);
     geometry_destroy(&job->geometry);
     acquisition_close(&job->acquisition);
 }
 
+bool job_borrow(struct job *job, const struct job *lender, const struct settings *settings,
+                struct error *error)
+{
+    *job = (struct job){.task = lender->task,
+                        .settings = settings,
+                        .scan = lender->scan,
+                        .shape = lender->shape,
+                        .bin = lender->bin,
+                        .row_bin = lender->row_bin,
+                        .calibrating = lender->calibrating,
+                        .calibration = lender->calibration,
+                        .digest = lender->digest};
+    job->calibration.views = job->calibrating.exposures[STACK_PROJECTIONS];
+    return acquire(job, error);
+}
+
 bool job_vary(struct job *job, const struct settings *settings, struct error *error)
 {
-    release_definition(job);
-    struct job varied = {.task = job->task,
-                         .settings = settings,
-                         .scan = job->scan,
-                         .shape = job->shape,
-                         .bin = job->bin,
-                         .row_bin = job->row_bin,
-                         .overhang = job->overhang,
-                         .one_slice = true};
-    const size_t *air = job->settings->corrections.air;
-    if (air[0] != settings->corrections.air[0] || air[1] != settings->corrections.air[1])
-        varied.overhang = (struct overhang){0};
-    memcpy(varied.arrays, job->arrays, sizeof varied.arrays);
-    *job = varied;
-    return acquire(job, error);
+    job_release(job);
+    const struct job earlier = *job;
+    const bool ok = job_borrow(job, &earlier, settings, error);
+    memcpy(job->arrays, earlier.arrays, sizeof job->arrays);
+    job->one_slice = true;
+    return ok;
 }
 
 void job_close(struct job *job)
 {
-    release_definition(job);
+    job_release(job);
     for (enum array_role role = 0; role < ARRAY_ROLES; role++)
         scan_close(job->arrays[role].file);
+    digest_destroy(&job->digest);
+    calibrating_destroy(&job->calibrating);
     scan_close(job->scan);
 }
 
@@ -142,25 +173,6 @@ struct range job_file_rows(const struct job *job, struct range rows)
     if (job->flip_rows && job->task != TASK_PROJECT)
         rows = (struct range){binned - rows.end, binned - rows.begin};
     return (struct range){rows.begin * job->row_bin, rows.end * job->row_bin};
-}
-
-struct attenuation_spec job_attenuation(const struct job *job, size_t views, size_t max_rows,
-                                        size_t bin)
-{
-    return (struct attenuation_spec){.values = job->scan->values,
-                                     .white = job->scan->white,
-                                     .axis_column = job->acquisition.orbit.center,
-                                     .views = views,
-                                     .max_rows = max_rows,
-                                     .columns = job->shape.columns,
-                                     .bin = bin,
-                                     .row_bin = size_min(bin, job->shape.rows)};
-}
-
-struct margins job_margins(const struct job *job)
-{
-    const struct attenuation_spec spec = job_attenuation(job, 0, 0, job->bin);
-    return attenuation_margins(&spec);
 }
 
 struct stack_shape job_stack_shape(const struct job *job, enum stack_role role)

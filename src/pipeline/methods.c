@@ -1,6 +1,7 @@
 #include "pipeline/methods.h"
 
 #include "pipeline/domain.h"
+#include "pipeline/extending.h"
 #include "pipeline/recipes.h"
 #include "solver/bare.h"
 #include "solver/fbp.h"
@@ -49,8 +50,8 @@ static bool describe_fbp(struct job *job, struct fbp_request *request, struct er
 {
     const struct settings *settings = job->settings;
     *request = (struct fbp_request){
-        .geometry = &job->geometry,
-        .trajectory = &job->trajectory,
+        .geometry = &job->extended,
+        .trajectory = &job->extended_trajectory,
         .grid = job->grid,
         .box = job->box,
         .radius = output_radius(job),
@@ -84,7 +85,7 @@ static bool create_start(struct job *job, struct iterative_request *request, str
         return false;
     start.grid = request->setup.grid;
     start.box = request->domain;
-    start.radius = trajectory_radius(&job->trajectory);
+    start.radius = trajectory_radius(&job->extended_trajectory);
     request->start = fbp_method(&start, error);
     if (!request->start)
         error_prefix(error, "--start fbp");
@@ -102,10 +103,13 @@ static struct method *create_iterative(struct job *job, struct error *error)
         ok = array_file_source(&job->arrays[role], &request.arrays[role], error);
     if (!ok || (settings->start.word == START_FBP && !create_start(job, &request, error)))
         return NULL;
-    job->recipe.fills_margin =
-        request.setup.grid.nx > job->grid.nx && !request.start && !settings->start.path;
+    request.arrays[ARRAY_DATA_MASK] = extending_mask(job, request.arrays[ARRAY_DATA_MASK]);
+    const struct grid domain = request.setup.grid;
+    const bool few_rays_in_margin = (domain.nx > job->grid.nx && job->extended.columns == job->geometry.columns) ||
+                                    2 * domain.nz > 3 * job->grid.nz;
+    job->recipe.fills_margin = few_rays_in_margin && !request.start && !settings->start.path;
     request.recipe = job->recipe;
-    job->domain = request.setup.grid;
+    job->domain = domain;
     return iterative_method(&request, error);
 }
 

@@ -26,7 +26,7 @@ struct range plan_file_rows(const struct plan *plan, const struct job *job)
 size_t plan_frame_bytes(const struct plan *plan, const struct job *job, enum stack_role role)
 {
     const struct stack_shape shape = job_stack_shape(job, role);
-    return size_min(plan->band_rows * job->row_bin + 2 * job_margins(job).rows, shape.rows) *
+    return size_min(plan->band_rows * job->row_bin + 2 * HALO_ROWS, shape.rows) *
            stack_row_bytes(shape);
 }
 
@@ -34,20 +34,21 @@ size_t plan_stack_bytes(const struct plan *plan, const struct job *job, enum sta
 {
     size_t frames = job_stack_shape(job, role).frames;
     if (role == STACK_PROJECTIONS)
-        frames = size_min(plan->band_frames + 2 * job_margins(job).frames, frames);
+        frames = size_min(plan->band_frames + 2 * HALO_VIEWS, frames);
     return frames * plan_frame_bytes(plan, job, role);
 }
 
 struct corrector_spec plan_corrector(const struct plan *plan, const struct job *job)
 {
-    struct attenuation_spec attenuation =
-        job_attenuation(job, plan->band_frames, plan->band_rows * job->row_bin, job->bin);
-    attenuation.bins_transmission = job->corrections.blur.rows > 0;
-    attenuation.zinger = job->settings->corrections.zinger;
-    attenuation.flat_places = job->scan->flat_places;
-    attenuation.flats = job_stack_shape(job, STACK_FLATS).frames;
-    attenuation.scan_views = job->shape.frames;
-    attenuation.scan_rows = job->shape.rows;
+    const struct zinger_settings zingers = job->settings->corrections.zingers;
+    const struct attenuation_spec attenuation = {
+        .calibration = job->calibration,
+        .views = plan->band_frames,
+        .max_rows = plan->band_rows * job->row_bin,
+        .bin = job->bin,
+        .row_bin = job->row_bin,
+        .zingers = {zingers.given ? 0 : job->survey.travel, (float)zingers.threshold},
+        .bins_transmission = job->corrections.blur.rows > 0};
     return (struct corrector_spec){.corrections = job->corrections,
                                    .attenuation = attenuation,
                                    .kept_views = plan->cuts.kept_frames,
@@ -69,7 +70,7 @@ static double traffic_seconds(const struct plan *plan, const struct job *job, do
 {
     const struct rank_grid ranks = plan->cuts.ranks;
     const double row_bytes =
-        (double)(job->geometry.view_count * job->geometry.columns * sizeof(float)) /
+        (double)(job->extended.view_count * job->extended.columns * sizeof(float)) /
         (double)ranks.view_ranges;
     const double rows = (double)plan->limits.rows;
     const double holders =

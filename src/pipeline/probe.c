@@ -1,116 +1,17 @@
 #include "pipeline/probe.h"
 
 #include "base/memory.h"
-#include "base/workers.h"
 #include "cpu/backend.h"
+#include "pipeline/gather.h"
+#include "pipeline/job.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_REFERENCE_FRAMES = 12,
-    BRIEF_REFERENCE_FRAMES = 2
-}; /* of the flats, and of the darks */
+enum { BATCH_PIXELS = 1 << 21 };
 
-/* Picks scattered rows of scattered frames. Indices that share a grain form a group, and each pair
- * of groups is read as one box. */
-struct gather {
-    struct stack *stack;
-    struct stack_shape shape;
-    struct index_list frames, rows;
-    size_t *frame_groups, *row_groups; /* where each starts in its list, then the list's end */
-    size_t frame_group_count, row_group_count;
-    char *samples;
-};
-
-static size_t frame_grain_end(const struct gather *gather, size_t frame)
-{
-    return stack_grain_end(gather->stack, frame);
-}
-
-static size_t row_grain_end(const struct gather *gather, size_t row)
-{
-    return size_round_up(row + 1, gather->shape.grain_rows);
-}
-
-static size_t find_groups(const struct gather *gather, struct index_list list,
-                          size_t (*grain_end)(const struct gather *, size_t), size_t *starts)
-{
-    size_t count = 0;
-    for (size_t i = 0, end = 0; i < list.count; i++)
-        if (list.items[i] >= end) {
-            end = grain_end(gather, list.items[i]);
-            starts[count++] = i;
-        }
-    starts[count] = list.count;
-    return count;
-}
-
-static struct range group_of(const size_t *starts, size_t group)
-{
-    return (struct range){starts[group], starts[group + 1]};
-}
-
-static struct range span_of(struct index_list list, struct range group)
-{
-    return (struct range){list.items[group.begin], list.items[group.end - 1] + 1};
-}
-
-static bool gather_box(void *context, size_t item, size_t worker, struct error *error)
-{
-    (void)worker;
-    const struct gather *gather = context;
-    const struct range frame_group = group_of(gather->frame_groups, item / gather->row_group_count);
-    const struct range row_group = group_of(gather->row_groups, item % gather->row_group_count);
-    const struct range frames = span_of(gather->frames, frame_group);
-    const struct range rows = span_of(gather->rows, row_group);
-    const size_t row_bytes = stack_row_bytes(gather->shape);
-
-    char *box = memory_alloc_aligned(range_length(frames) * range_length(rows) * row_bytes, error);
-    const bool ok = box && stack_read(gather->stack, frames, rows, box, error);
-    for (size_t f = frame_group.begin; ok && f < frame_group.end; f++)
-        for (size_t r = row_group.begin; r < row_group.end; r++) {
-            const size_t from = (gather->frames.items[f] - frames.begin) * range_length(rows) +
-                                gather->rows.items[r] - rows.begin;
-            memcpy(gather->samples + (f * gather->rows.count + r) * row_bytes,
-                   box + from * row_bytes, row_bytes);
-        }
-    free(box);
-    return ok;
-}
-
-static void *gather_rows(const struct probe *probe, enum stack_role role, struct index_list frames,
-                         struct index_list rows, struct error *error)
-{
-    const struct stack_shape shape = job_stack_shape(probe->job, role);
-    struct gather gather = {
-        .stack = probe->job->scan->stacks[role],
-        .shape = shape,
-        .frames = frames,
-        .rows = rows,
-        .frame_groups = memory_alloc(frames.count + 1, sizeof(size_t), error),
-        .row_groups = memory_alloc(rows.count + 1, sizeof(size_t), error),
-        .samples = memory_alloc_aligned(frames.count * rows.count * stack_row_bytes(shape), error),
-    };
-    bool ok = gather.frame_groups && gather.row_groups && gather.samples;
-    if (ok && frames.count) {
-        gather.frame_group_count =
-            find_groups(&gather, frames, frame_grain_end, gather.frame_groups);
-        gather.row_group_count = find_groups(&gather, rows, row_grain_end, gather.row_groups);
-        const size_t grain_bytes =
-            frame_grain_end(&gather, 0) * shape.grain_rows * stack_row_bytes(shape);
-        const size_t affordable = probe->machine->host_bytes / (grain_bytes + shape.reader_bytes);
-        ok = workers_run(size_min(probe->machine->threads, affordable),
-                         gather.frame_group_count * gather.row_group_count, gather_box, &gather,
-                         error);
-    }
-    free(gather.frame_groups);
-    free(gather.row_groups);
-    if (ok)
-        return gather.samples;
-    free(gather.samples);
-    return NULL;
-}
+/* Of the flats, and of the darks, where a probe need not be exact. */
+enum { MOST_REFERENCE_FRAMES = 12 };
 
 struct index_list probe_spread(size_t count, size_t most, size_t *indices)
 {
@@ -120,49 +21,170 @@ struct index_list probe_spread(size_t count, size_t most, size_t *indices)
     return (struct index_list){indices, picked};
 }
 
-/* On the CPU, so that the centre is the same whichever device reconstructs. */
-static bool attenuate(const struct probe *probe, const struct raw_block *block, float *result,
-                      struct error *error)
+static struct index_list part_of(struct index_list list, struct range part)
 {
-    const struct backend_request request = {.threads = probe->brief ? 1 : probe->machine->threads};
-    struct backend *cpu = cpu_backend_create(&request, error);
-    if (!cpu)
+    return (struct index_list){list.items + part.begin, range_length(part)};
+}
+
+bool probe_samples(const struct probe *probe, enum stack_role role, struct index_list frames,
+                   struct index_list rows, size_t most_columns, struct samples *samples,
+                   struct error *error)
+{
+    const struct stack_shape shape = job_stack_shape(probe->job, role);
+    const size_t all_columns = probe->job->shape.columns;
+    const size_t columns = size_min(all_columns, most_columns);
+    bool ok = samples_create(samples, frames.count, rows.count, columns, error);
+    const size_t at_once =
+        size_round_up(size_divide_up(BATCH_PIXELS, all_columns), size_max(shape.grain_rows, 1));
+    for (size_t piece = 0; ok && frames.count && piece * at_once < rows.count; piece++) {
+        const struct range part = range_piece((struct range){0, rows.count}, piece, at_once);
+        void *raw = gather_rows(probe->job->scan->stacks[role], frames, part_of(rows, part),
+                                probe->machine, error);
+        const size_t height = range_length(part);
+        for (size_t line = 0; raw && line < frames.count * height; line++) {
+            float *values = samples_line(*samples, line / height, part.begin + line % height);
+            for (size_t i = 0; i < columns; i++) {
+                const size_t column = columns == all_columns ? i : i * all_columns / columns;
+                const float value = sample_load(raw, shape.type, line * all_columns + column);
+                values[i] = isfinite(value) ? value : NAN;
+            }
+        }
+        ok = raw;
+        free(raw);
+    }
+    return ok;
+}
+
+/* A scan that has only the probe's rows, views and references. */
+struct subscan {
+    struct attenuation_spec spec;
+    struct raw_block block;
+    struct exposure *exposures[STACK_DARKS];
+    unsigned char *bad_pixels;
+    void *references[STACK_ROLES];
+};
+
+static struct exposure *pick_exposures(const struct exposure *all, struct index_list picked,
+                                       struct error *error)
+{
+    struct exposure *exposures = memory_alloc(picked.count, sizeof *exposures, error);
+    for (size_t i = 0; exposures && i < picked.count; i++)
+        exposures[i] = all[picked.items[i]];
+    return exposures;
+}
+
+static bool pick_references(struct subscan *subscan, const struct probe *probe,
+                            enum stack_role role, struct index_list rows, struct error *error)
+{
+    const struct stack_shape shape = job_stack_shape(probe->job, role);
+    size_t *indices = memory_alloc(shape.frames, sizeof *indices, error);
+    if (!indices)
         return false;
-    const struct attenuation_spec spec =
-        job_attenuation(probe->job, block->projections.count, block->height, 1);
-    struct attenuation *attenuation = attenuation_create(cpu, &spec, error);
-    const float *values = attenuation ? attenuation_run(attenuation, block, error) : NULL;
-    if (values)
-        memcpy(result, values, spec.views * spec.max_rows * spec.columns * sizeof *values);
+    const struct index_list frames =
+        probe_spread(shape.frames, probe->is_exact ? shape.frames : MOST_REFERENCE_FRAMES, indices);
+    subscan->references[role] =
+        gather_rows(probe->job->scan->stacks[role], frames, rows, probe->machine, error);
+    *(role == STACK_FLATS ? &subscan->block.flats : &subscan->block.darks) =
+        (struct frames){subscan->references[role], shape.type, frames.count};
+    const bool ok =
+        subscan->references[role] &&
+        (role == STACK_DARKS ||
+         (subscan->exposures[role] = pick_exposures(probe->job->calibration.flats, frames, error)));
+    free(indices);
+    return ok;
+}
+
+static bool pick_subscan(struct subscan *subscan, const struct probe *probe,
+                         struct index_list views, struct index_list rows, struct error *error)
+{
+    struct calibration calibration = probe->job->calibration;
+    const size_t columns = calibration.columns;
+    if (!pick_references(subscan, probe, STACK_FLATS, rows, error) ||
+        !pick_references(subscan, probe, STACK_DARKS, rows, error) ||
+        !(subscan->exposures[STACK_PROJECTIONS] =
+              pick_exposures(calibration.views, views, error)) ||
+        (calibration.bad_pixels &&
+         !(subscan->bad_pixels = memory_alloc(rows.count, columns, error))))
+        return false;
+    for (size_t i = 0; calibration.bad_pixels && i < rows.count; i++)
+        memcpy(subscan->bad_pixels + i * columns, calibration.bad_pixels + rows.items[i] * columns,
+               columns);
+    calibration.rows = subscan->block.height = subscan->block.rows.end = rows.count;
+    calibration.bad_pixels = subscan->bad_pixels;
+    calibration.flats = subscan->exposures[STACK_FLATS];
+    calibration.flat_count = subscan->block.flats.count;
+    calibration.views = subscan->exposures[STACK_PROJECTIONS];
+    calibration.view_count = views.count;
+    subscan->spec = (struct attenuation_spec){
+        .calibration = calibration,
+        .views = size_min(size_divide_up(BATCH_PIXELS, rows.count * columns), views.count),
+        .max_rows = rows.count,
+        .bin = 1,
+        .row_bin = 1,
+        .keeps_mask = probe->is_exact};
+    return true;
+}
+
+/* A batch goes on to the end of its last grain, which would else be decoded twice. */
+static struct range next_batch(const struct stack *stack, struct index_list views, size_t begin,
+                               size_t usual)
+{
+    struct range batch = {begin, size_min(begin + usual, views.count)};
+    const size_t grain_end = stack_grain_end(stack, views.items[batch.end - 1]);
+    while (batch.end < views.count && views.items[batch.end] < grain_end)
+        batch.end++;
+    return batch;
+}
+
+bool probe_correct(const struct probe *probe, struct index_list views, struct index_list rows,
+                   probe_consumer *consume, void *context, struct error *error)
+{
+    const struct job *job = probe->job;
+    struct stack *stack = job->scan->stacks[STACK_PROJECTIONS];
+    struct subscan subscan = {0};
+    struct raw_block *block = &subscan.block;
+    struct attenuation *attenuation = NULL;
+    struct backend *cpu =
+        cpu_backend_create(&(struct backend_request){.threads = probe->machine->threads}, error);
+    bool ok = cpu && pick_subscan(&subscan, probe, views, rows, error) &&
+              (attenuation = attenuation_create(cpu, &subscan.spec, error));
+    for (struct range batch = {0, 0}; ok && batch.end < views.count;) {
+        batch = next_batch(stack, views, batch.end, subscan.spec.views);
+        void *raw = gather_rows(stack, part_of(views, batch), rows, probe->machine, error);
+        block->projections = (struct frames){raw, job->shape.type, range_length(batch)};
+        block->first_view = batch.begin;
+        ok = raw;
+        for (size_t piece = 0; ok && piece * subscan.spec.views < range_length(batch); piece++) {
+            block->views =
+                range_piece((struct range){0, range_length(batch)}, piece, subscan.spec.views);
+            const struct samples result = {range_length(block->views), rows.count,
+                                           job->shape.columns,
+                                           attenuation_run(attenuation, block, error)};
+            block->same_references = true;
+            if ((ok = result.values))
+                consume(context, batch.begin + block->views.begin, result);
+        }
+        free(raw);
+    }
     attenuation_destroy(attenuation);
-    cpu->ops->destroy(cpu);
-    return values;
+    if (cpu)
+        cpu->ops->destroy(cpu);
+    void *picked[] = {subscan.exposures[STACK_PROJECTIONS], subscan.exposures[STACK_FLATS],
+                      subscan.bad_pixels, subscan.references[STACK_FLATS],
+                      subscan.references[STACK_DARKS]};
+    for (size_t i = 0; i < LENGTH_OF(picked); i++)
+        free(picked[i]);
+    return ok;
+}
+
+static void copy_out(void *result, size_t first, struct samples attenuation)
+{
+    memcpy((float *)result + first * attenuation.rows * attenuation.columns, attenuation.values,
+           samples_count(attenuation) * sizeof(float));
 }
 
 bool probe_read(void *context, struct index_list views, struct index_list rows, float *result,
                 struct error *error)
 {
-    const struct probe *probe = context;
-    size_t flats[MOST_REFERENCE_FRAMES], darks[MOST_REFERENCE_FRAMES];
-    const size_t most = probe->brief ? BRIEF_REFERENCE_FRAMES : MOST_REFERENCE_FRAMES;
-    const struct index_list frames[STACK_ROLES] = {
-        [STACK_PROJECTIONS] = views,
-        [STACK_FLATS] = probe_spread(job_stack_shape(probe->job, STACK_FLATS).frames, most, flats),
-        [STACK_DARKS] = probe_spread(job_stack_shape(probe->job, STACK_DARKS).frames, most, darks),
-    };
-    void *samples[STACK_ROLES] = {NULL};
-    bool ok = true;
-    for (enum stack_role role = 0; ok && role < STACK_ROLES; role++) {
-        samples[role] = gather_rows(probe, role, frames[role], rows, error);
-        ok = samples[role];
-    }
-
-    struct raw_block block = job_raw_block(probe->job, samples, rows.count);
-    block.projections.count = block.views.end = views.count;
-    block.flats.count = frames[STACK_FLATS].count;
-    block.darks.count = frames[STACK_DARKS].count;
-    ok = ok && attenuate(probe, &block, result, error);
-    for (enum stack_role role = 0; role < STACK_ROLES; role++)
-        free(samples[role]);
-    return ok;
+    return probe_correct(context, views, rows, copy_out, result, error);
 }

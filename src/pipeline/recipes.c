@@ -100,7 +100,7 @@ bool recipes_settle(struct recipe *recipe, struct job *job, struct error *error)
         .relaxation = settings->relaxation > 0 ? (float)settings->relaxation : 1,
         .lowest = (float)(number_or(settings->min, -INFINITY) * voxel),
         .highest = (float)(number_or(settings->max, INFINITY) * voxel),
-        .lambda = (float)number_or(settings->lambda, job->survey.noise * sqrt((double)views)),
+        .lambda = (float)number_or(settings->lambda, job_noise(job) * sqrt((double)views)),
         .subsets = subsets,
         .shuffles = !settings->order.path && settings->order.word == ORDER_RANDOM,
         .seed = job->settings->seed,

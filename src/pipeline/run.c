@@ -95,6 +95,9 @@ bool run_settle_center(struct run *run, struct error *error)
 {
     struct acquisition *acquisition = &run->job.acquisition;
     double mark = clock_seconds();
+    if (!job_survey(&run->job, run->comm, &run->machine, error))
+        return false;
+    run->seconds[PHASE_START] += clock_lap(&mark);
     const bool ok = acquisition->center_is_known ||
                     centering_settle(&run->job, run->comm, &run->machine,
                                      &acquisition->orbit.center, &run->doubt, error);
@@ -123,8 +126,9 @@ bool run_plan(struct run *run, struct error *error)
     double mark = clock_seconds();
     /* So that the same settings give the same plan, whatever was chosen for earlier ones. */
     machine->transport = job->settings->machine.transport;
-    const bool ok = job_define(job, run->comm, machine, error) &&
+    const bool ok = job_define(job, run->comm, error) &&
                     comm_agree(run->comm, plan_make(&run->plan, job, machine, error), error) &&
+                    survey_check_rows(job, job_file_rows(job, run->plan.rows), error) &&
                     make_room_for_residuals(run, error) && choose_transport(run, error);
     run->seconds[PHASE_START] += clock_lap(&mark);
     return ok;
@@ -148,7 +152,7 @@ bool run_imagine(struct run *run, struct error *error)
         .device = DEVICE_CPU, .threads = wanted.threads, .memory = wanted.memory};
     struct machine *machine = &run->machine;
     return machine_open(machine, run->comm, &here, error) && run_settle_center(run, error) &&
-           job_define(&run->job, run->comm, machine, error) &&
+           job_define(&run->job, run->comm, error) &&
            comm_agree(run->comm,
                       machine_imagine(machine, &wanted, error) &&
                           plan_make(&run->plan, &run->job, machine, error),

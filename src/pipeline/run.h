@@ -42,6 +42,7 @@ struct run {
     /* Known after the run. */
     const char *kernel;        /* NULL if this rank ran none */
     struct pixel_tally pixels; /* of all ranks */
+    size_t metal_voxels;
     double *residuals;         /* |p - A x| after 0, 1, ... iterations */
     size_t residual_count;
     double seconds[PHASES]; /* of the slowest rank */
@@ -51,7 +52,7 @@ struct run {
 bool run_open(struct run *run, const struct comm *comm, enum task task,
               const struct settings *settings, struct error *error);
 
-/* Opens the device, finds the centre and plans. */
+/* Opens the device, surveys the data, finds the centre and plans. */
 bool run_prepare(struct run *run, struct error *error);
 
 /* The same, step by step. After job_vary, the last two are repeated. */

@@ -38,8 +38,9 @@ static bool judge_pixels(struct run *run, struct error *error)
     return pixels->seen == 0 || share <= MOST_BLIND_SHARE ||
            BAD_INPUT(error, "%s: %.0f %% of the pixels %s", run->job.settings->input.path,
                      100 * share,
-                     dark > dead ? "are no brighter than the dark level, so the rows show nothing"
-                                 : "are not finite, or have a flat no brighter than their dark");
+                     dark > dead
+                         ? "are no brighter than the dark level, so the rows show nothing"
+                         : "are not finite, read zero, or have a flat no brighter than their dark");
 }
 
 bool run_to_sink(struct run *run, struct sink sink, progress_function *progress,

@@ -182,12 +182,10 @@ bool schedule_list(struct schedule *schedule, const struct job *job, const struc
 
 struct tile schedule_source(const struct job *job, enum stack_role role, struct tile band)
 {
-    const struct margins margins = job_margins(job);
     const size_t frames = job_stack_shape(job, role).frames;
-    return (struct tile){role == STACK_PROJECTIONS
-                             ? range_widen(band.frames, margins.frames, frames)
-                             : (struct range){0, frames},
-                         range_widen(job_file_rows(job, band.rows), margins.rows, job->shape.rows)};
+    return (struct tile){role == STACK_PROJECTIONS ? range_widen(band.frames, HALO_VIEWS, frames)
+                                                   : (struct range){0, frames},
+                         range_widen(job_file_rows(job, band.rows), HALO_ROWS, job->shape.rows)};
 }
 
 static struct range within(struct range part, struct range whole)

@@ -44,7 +44,7 @@ struct schedule schedule_count(const struct job *job, const struct cuts *cuts, s
 bool schedule_list(struct schedule *schedule, const struct job *job, const struct cuts *cuts,
                    size_t rank, size_t slots, struct error *error);
 
-/* The part of a stack that a band comes from, with the margins that its repair needs. */
+/* The part of a stack that a band comes from, with the halo that its bad samples need. */
 struct tile schedule_source(const struct job *job, enum stack_role role, struct tile band);
 
 /* The samples of that source as a block for the corrector. */

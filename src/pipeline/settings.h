@@ -40,10 +40,21 @@ struct volume_settings {
     bool no_circle;
 };
 
+/* Unless they are given, these two are automatic. Given as zero, they are off. */
+struct zinger_settings {
+    bool given;
+    double threshold;
+};
+
+struct air_settings {
+    bool given;
+    size_t columns[2]; /* at the file's left and right */
+};
+
 struct correction_settings {
-    bool allow_blanks;
-    double zinger;
-    size_t air[2]; /* columns at the file's left and right */
+    bool all_references, allow_blanks, no_extend, metal;
+    struct zinger_settings zingers;
+    struct air_settings air;
     enum ring_filter rings;
     size_t ring_width;
     double delta_over_beta, energy_kev, distance_mm;

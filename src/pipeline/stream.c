@@ -1,9 +1,9 @@
 #include "pipeline/stream.h"
 
 #include "base/clock.h"
-#include "pipeline/blank_views.h"
 #include "pipeline/checkpoint.h"
 #include "pipeline/loader.h"
+#include "pipeline/metal_pass.h"
 #include "pipeline/stages.h"
 
 #include <stdlib.h>
@@ -24,6 +24,7 @@ struct stream {
     struct method_run *method;
     float *results[PLAN_SLOTS];
     struct storer storer;
+    struct metal_pass metal;
 };
 
 static void *const *samples_of(const struct stream *stream, size_t step)
@@ -180,7 +181,11 @@ static bool set_up(struct stream *stream, const struct run *run, struct sink sin
     struct backend *backend = stream->backend;
     if (!team_has_rank(plan->cuts.ranks, rank))
         return true;
-    const struct corrector_spec corrector = plan_corrector(plan, job);
+    struct corrector_spec corrector = plan_corrector(plan, job);
+    if (run->metal_voxels) {
+        corrector.metal = &stream->metal.metal;
+        sink = metal_pass_restore(&stream->metal, sink);
+    }
     return schedule_list(&stream->schedule, job, &plan->cuts, rank, plan->result_slots, error) &&
            (stream->loader = loader_create(job, plan, &run->inflated, backend, error)) &&
            create_slots(stream, error) &&
@@ -206,6 +211,7 @@ static void tear_down(struct stream *stream)
     free(stream->schedule.steps);
     team_destroy(&stream->team);
     loader_destroy(stream->loader);
+    metal_pass_destroy(&stream->metal);
 }
 
 static void gather_residuals(const struct method_progress *progress, struct run *run)
@@ -245,8 +251,7 @@ static bool flow(struct stream *stream, struct run *run, struct error *error)
     if (stream->method)
         run->kernel = stream->method->kernel;
     const bool ok = !stream->method || corrector_tally(stream->corrector, &run->pixels, error);
-    return comm_agree(run->comm, ok, error) &&
-           blank_views_check(stream->job, run->comm, stream->corrector, error);
+    return comm_agree(run->comm, ok, error);
 }
 
 bool stream_share(struct run *run, struct sink sink, progress_function *progress,
@@ -261,7 +266,9 @@ bool stream_share(struct run *run, struct sink sink, progress_function *progress
                             .checkpoint = run->checkpoint,
                             .finished_planes = run->resumed.slices};
     double mark = clock_seconds();
-    bool ok = inflated_fill(&run->inflated, comm, stream.job, plan, &run->machine, progress, error);
+    bool ok = !run->job.settings->corrections.metal || metal_pass_find(&stream.metal, run, error);
+    run->seconds[PHASE_START] += clock_lap(&mark);
+    ok = ok && inflated_fill(&run->inflated, comm, stream.job, plan, &run->machine, progress, error);
     run->seconds[plan->inflaters ? PHASE_INFLATE : PHASE_START] += clock_lap(&mark);
     ok = ok &&
          team_create(&stream.team, comm, plan->cuts.ranks, run->job.method->coupled, stream.backend,

@@ -2,279 +2,295 @@
 
 #include "base/memory.h"
 #include "base/order.h"
-#include "operator/xray.h"
-#include "pipeline/probe.h"
+#include "estimate/leaps.h"
+#include "estimate/stripes.h"
+#include "pipeline/index_text.h"
+#include "pipeline/job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { VIEWS = 12, INNER_ROWS = 16, EDGE_COLUMNS = 4, STRIPS = 64 };
+/* Air that transmits more than the first has no flat at all. Without air to correct it, a view's
+ * brightness is taken to be right within the second. */
+static const double MOST_AIR_TRANSMISSION = 50, BRIGHTNESS_FACTOR = 2;
 
-/* A very wide detector gives fewer rows, so that the sample stays small. */
-enum { VIEW_PIXELS = 1 << 18, FEWEST_ROWS = 4 };
+/* Where the rows move along the sample, only the loss of nearly all the beam is a leap. */
+static const double LEAP_OF_MOVING_ROWS = 3;
 
-/* A brief look has an odd number of views, so that none in a full turn mirrors another, and takes
- * the noise from few values, as sorting all would cost more than reading them. */
-enum { BRIEF_VIEWS = 7, BRIEF_BENDS = 2048 };
-
-/* An edge holds the sample if it has this share of the mean attenuation, well above the noise. */
-static const double EDGE_SHARE = 0.15, EDGE_SIGMAS = 5;
-
-/* The cost of solving for a wider sample grows as the square of this. */
-static const double GREATEST_WIDTH = 3;
-
-/* The median magnitude of a second difference of unit Gaussian noise: 0.6745 sqrt(6). */
-static const double SECOND_DIFFERENCE_MEDIAN = 1.652;
-
-struct sample {
-    size_t views, rows, columns;
-    size_t view_numbers[VIEWS], row_numbers[INNER_ROWS];
-    double noise;
-    float values[]; /* [view][row][column] */
+struct surveyor {
+    struct job *job;
+    struct survey *survey;
+    struct geometry geometry;
+    struct orbit_fit orbit; /* about a centre that may still be unknown */
+    struct sinogram sinogram;
+    double *degrees;
+    size_t *order;
+    float *levels; /* one for each view */
+    bool *flags;   /* two for each of the file's views */
 };
 
-static bool measure_noise(struct sample *sample, bool brief, struct error *error)
+static int compare_views(const void *a, const void *b, void *degrees)
 {
-    const size_t triples = sample->columns / 3, all = sample->views * sample->rows * triples;
-    const size_t count = brief ? size_min(all, BRIEF_BENDS) : all;
-    float *bends = memory_alloc(count, sizeof *bends, error);
-    if (!bends)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const size_t pick = i * all / count;
-        const float *at = sample->values + pick / triples * sample->columns + pick % triples * 3;
-        bends[i] = fabsf(at[0] - 2 * at[1] + at[2]);
+    const size_t first = *(const size_t *)a, second = *(const size_t *)b;
+    const int order = ORDER(((const double *)degrees)[first], ((const double *)degrees)[second]);
+    return order ? order : ORDER(first, second);
+}
+
+static bool rows_move(const struct orbit_fit *orbit)
+{
+    return orbit->misfit || fmax(orbit_fit_rise(orbit), orbit->stray) > orbit->row_pixel;
+}
+
+/* Turns that see the same rows are laid over each other. */
+static void order_views(struct surveyor *self)
+{
+    const struct orbit_fit *orbit = &self->orbit;
+    const size_t views = self->geometry.view_count;
+    for (size_t view = 0; view < views; view++) {
+        const double turned = orbit->degrees[view] - orbit->first;
+        self->degrees[view] = rows_move(orbit) ? turned : fmod(turned, 360);
+        self->order[view] = view;
+        self->levels[view] =
+            view ? (float)fabs(orbit->degrees[view] - orbit->degrees[view - 1]) : NAN;
     }
-    order_floats(bends, count);
-    sample->noise = bends[count / 2] / SECOND_DIFFERENCE_MEDIAN;
-    free(bends);
-    return true;
+    qsort_r(self->order, views, sizeof *self->order, compare_views, self->degrees);
+    const double step = geometry_radians(fmax(quantile_of(self->levels, views, 0.5), 0));
+    self->survey->travel = 2 + (size_t)((double)self->geometry.columns / 2 * fmin(step, 2));
 }
 
-static double patch_mean(const struct sample *sample, size_t view, struct range rows,
-                         struct range columns)
+static void subtract_from_view(struct samples strips, size_t view, float level)
 {
-    double sum = 0;
-    for (size_t row = rows.begin; row < rows.end; row++)
-        for (size_t column = columns.begin; column < columns.end; column++)
-            sum += sample->values[(view * sample->rows + row) * sample->columns + column];
-    return sum / (double)(range_length(rows) * range_length(columns));
+    for (size_t i = 0; i < strips.rows * strips.columns; i++)
+        samples_line(strips, view, 0)[i] -= level;
 }
 
-static double noise_bound(const struct sample *sample, struct range rows, struct range columns)
+/* What the corrector will take off a view, whose columns of air are given. */
+static float given_air(const struct sinogram *sinogram, size_t view, const size_t columns[2])
 {
-    return EDGE_SIGMAS * sample->noise / sqrt((double)(range_length(rows) * range_length(columns)));
-}
-
-/* What a patch reads over the air's level, or 0 if that is too little to be the sample. */
-static double over_air(const struct sample *sample, size_t view, struct range rows,
-                       struct range columns, double air)
-{
-    const double mean = patch_mean(sample, view, (struct range){0, sample->rows},
-                                   (struct range){0, sample->columns});
-    const double excess = patch_mean(sample, view, rows, columns) - air;
-    return excess > fmax(EDGE_SHARE * (mean - air), noise_bound(sample, rows, columns)) ? excess
-                                                                                        : 0;
-}
-
-static bool holds_sample(const struct sample *sample, size_t view, struct range rows,
-                         struct range columns)
-{
-    return over_air(sample, view, rows, columns, 0) > 0;
-}
-
-/* As if the sample were an even cylinder, whose chords at the edge and at the axis tell its width.
- */
-static double width_from(double at_edge, double at_axis)
-{
-    const double ratio = at_edge / fmax(at_axis, at_edge);
-    return fmin(1 / sqrt(1 - ratio * ratio), GREATEST_WIDTH);
-}
-
-static struct range end_of(size_t count, size_t side, size_t length)
-{
-    return side ? (struct range){count - length, count} : (struct range){0, length};
-}
-
-static struct range edge_columns(const struct sample *sample, size_t side)
-{
-    return end_of(sample->columns, side,
-                  size_min(EDGE_COLUMNS, size_divide_up(sample->columns, STRIPS)));
-}
-
-/* Then its sides are its first and last rows. */
-static bool lies_on_its_side(const struct job *job)
-{
-    const struct vec3 step = job->geometry.views[0].column_step;
-    return fabs(step.z) > hypot(step.x, step.y);
-}
-
-size_t survey_near_side(const struct job *job)
-{
-    const struct detector_point axis = geometry_locate(&job->geometry, 0, (struct vec3){0, 0, 0});
-    return lies_on_its_side(job) ? (2 * axis.row > (double)job->geometry.rows) != job->flip_rows
-                                 : 2 * axis.column > (double)job->geometry.columns;
-}
-
-static void judge_edges(struct survey *survey, const struct sample *sample, const struct job *job)
-{
-    const struct range rows = {0, sample->rows}, columns = {0, sample->columns};
-    const struct range sides[] = {edge_columns(sample, 0), edge_columns(sample, 1)};
-    /* An offset detector's near edge is always in the sample. */
-    const bool offset = job->trajectory.offset_detector;
-    const size_t near = survey_near_side(job);
-    const struct range middle =
-        offset ? sides[near] : (struct range){columns.end * 3 / 8, columns.end * 5 / 8 + 1};
-    for (size_t view = 0; view < sample->views; view++) {
-        for (size_t side = 0; side < LENGTH_OF(sides); side++)
-            if (!(offset && side == near) && holds_sample(sample, view, rows, sides[side]))
-                survey->width =
-                    fmax(survey->width, width_from(patch_mean(sample, view, rows, sides[side]),
-                                                   patch_mean(sample, view, rows, middle)));
-        survey->too_tall |=
-            holds_sample(sample, view, (struct range){0, 1}, columns) ||
-            holds_sample(sample, view, (struct range){rows.end - 1, rows.end}, columns);
-    }
-}
-
-static double distance_from_axis(const struct job *job, size_t view, size_t column)
-{
-    const struct detector_point at = {(double)column / (double)job->bin,
-                                      (double)job->geometry.rows / 2};
-    const struct line ray = geometry_ray(&job->geometry, view, at);
-    return fabs(vec3_cross(ray.point, ray.direction).z) / hypot(ray.direction.x, ray.direction.y);
-}
-
-static double find_reach(const struct sample *sample, const struct job *job)
-{
-    const struct range rows = {0, sample->rows}, columns = {0, sample->columns};
-    const size_t width = size_divide_up(sample->columns, STRIPS);
-    double reach = 0;
-    for (size_t view = 0; view < sample->views; view++)
-        for (size_t first = 0; first < columns.end; first += width) {
-            const struct range strip = range_piece(columns, first / width, width);
-            if (holds_sample(sample, view, rows, strip))
-                reach = fmax(reach, distance_from_axis(job, sample->view_numbers[view],
-                                                       (strip.begin + strip.end - 1) / 2));
+    double sum = 0, count = 0;
+    for (size_t side = 0; side < 2; side++) {
+        const size_t strips =
+            size_divide_up(size_min(columns[side], sinogram->columns) * sinogram->strips.columns,
+                           sinogram->columns);
+        for (size_t i = 0; i < strips * sinogram->strips.rows; i++) {
+            const float value = sinogram_from_edge(sinogram, view, i / strips, side, i % strips);
+            sum += isnan(value) ? 0 : value;
+            count += !isnan(value);
         }
-    return reach;
+    }
+    return count > 0 ? (float)(sum / count) : 0;
 }
 
-static bool shows_beyond_grid(const struct sample *sample, const struct job *job)
+static void settle_air(struct surveyor *self)
 {
-    const size_t *row_numbers = sample->row_numbers;
-    const struct xray_setup setup =
-        xray_setup(&job->geometry, job->grid, job->settings->method.samples);
-    const struct box whole = grid_box(&job->grid);
-    const struct range shadow = job_file_rows(
-        job, xray_shadow(&setup, &whole, (struct range){0, job->geometry.view_count}));
-    const struct range columns = {0, sample->columns};
-    /* Binning may leave the last rows unused. */
-    const size_t used = job->geometry.rows * job->row_bin;
-    for (size_t row = 0; row < sample->rows && row_numbers[row] < used; row++)
-        if (row_numbers[row] < shadow.begin || row_numbers[row] >= shadow.end)
-            for (size_t view = 0; view < sample->views; view++)
-                if (holds_sample(sample, view, (struct range){row, row + 1}, columns))
-                    return true;
+    struct survey *survey = self->survey;
+    const struct air_settings asked = self->job->settings->corrections.air;
+    if (!asked.given && !self->orbit.laminography && !survey->on_its_side)
+        survey->air = air_measure(&self->sinogram, self->levels);
+    for (size_t view = 0; view < survey->strips.frames; view++) {
+        const float level = survey->air.is_off ? self->levels[view] : 0;
+        survey->views[view].dimming += level;
+        subtract_from_view(survey->strips, view,
+                           level + given_air(&self->sinogram, view, asked.columns));
+    }
+}
+
+static bool check_transmission(struct surveyor *self, struct error *error)
+{
+    const struct survey *survey = self->survey;
+    const struct scan *scan = self->job->scan;
+    for (size_t view = 0; view < survey->strips.frames; view++)
+        self->levels[view] = (float)samples_frame_mean(survey->strips, view);
+    const double of_views = exp(-quantile_of(self->levels, survey->strips.frames, 0.5));
+    const double of_air = exp(-survey->air.mean);
+    return scan->values == VALUES_ATTENUATION ||
+           !(of_views > BRIGHTNESS_FACTOR || of_air > MOST_AIR_TRANSMISSION) ||
+           BAD_INPUT(error, "the transmission is about %.5g, and cannot be over 1; %s",
+                     fmax(of_views, of_air),
+                     scan->values == VALUES_TRANSMISSION
+                         ? "if it is scaled, give --values counts and the scale as --white"
+                     : scan->white > 0 ? "give the counts of the open beam as --white"
+                                       : "the flats are not the open beam, so name the real ones "
+                                         "with --flats or --flats-path, or give --white LEVEL");
+}
+
+static double least_leap(const struct surveyor *self)
+{
+    const struct air air = self->survey->air;
+    return rows_move(&self->orbit) ? LEAP_OF_MOVING_ROWS
+           : air.found             ? UNEVEN_BEAM + air.spread
+                                   : log(BRIGHTNESS_FACTOR);
+}
+
+/* The views that the user has skipped are listed too, as the option is given only once. */
+static char *list_views(const struct surveyor *self, const bool *chosen, bool with_skipped,
+                        struct error *error)
+{
+    const struct scan *scan = self->job->scan;
+    bool *in_file = self->flags + scan->file_views;
+    memset(in_file, with_skipped, scan->file_views);
+    for (size_t view = 0; view < self->job->shape.frames; view++)
+        in_file[scan->view_numbers[view]] = chosen[view];
+    return index_text(in_file, true, scan->file_views, error);
+}
+
+static bool refuse_views(const struct surveyor *self, const bool *spoilt, struct error *error)
+{
+    char *list = list_views(self, spoilt, true, error);
+    if (list)
+        error_set(error, STATUS_BAD_INPUT,
+                  "some views are blocked or blank, as their total attenuation leaps or their "
+                  "samples are missing; give --allow-blanks if that is the sample's doing, or else "
+                  "--skip-views %s to leave them out",
+                  list);
+    free(list);
     return false;
 }
 
-static bool take_sample(struct job *job, const struct machine *machine, bool brief,
-                        struct error *error)
+/* A lone view is filled from those beside it, like any other bad samples. Several cannot be. */
+static bool settle_leaps(struct surveyor *self, struct error *error)
 {
-    const size_t most_views = brief ? BRIEF_VIEWS : VIEWS;
-    const size_t most_rows =
-        size_min(size_max(VIEW_PIXELS / job->shape.columns, FEWEST_ROWS), INNER_ROWS);
-    const size_t most_values = most_views * most_rows * job->shape.columns;
-    struct sample *sample = job->sample =
-        memory_alloc(1, sizeof *sample + most_values * sizeof *sample->values, error);
-    if (!sample)
+    struct survey *survey = self->survey;
+    const size_t views = survey->strips.frames;
+    const float *bad_shares = self->job->digest.bad_shares;
+    bool *spoilt = self->flags, several = false, any = false;
+    if (!leaps_find(&self->sinogram, least_leap(self), spoilt, error))
         return false;
-    const struct index_list views =
-        probe_spread(job->shape.frames, most_views, sample->view_numbers);
-    const struct index_list rows = probe_spread(job->shape.rows, most_rows, sample->row_numbers);
-    sample->row_numbers[0] = 0;
-    sample->row_numbers[rows.count - 1] = job->shape.rows - 1;
-    sample->views = views.count;
-    sample->rows = rows.count;
-    sample->columns = job->shape.columns;
-    return probe_read(&(struct probe){job, machine, brief}, views, rows, sample->values, error) &&
-           measure_noise(sample, brief, error);
-}
-
-/* Collective. Afterwards rank 0 has the sample. */
-static bool need_sample(struct job *job, const struct comm *comm, const struct machine *machine,
-                        bool brief, struct error *error)
-{
-    return comm_agree(
-        comm, comm->rank > 0 || job->sample || take_sample(job, machine, brief, error), error);
-}
-
-static struct survey judge(const struct sample *sample, const struct job *job)
-{
-    struct survey survey = {.noise = sample->noise / sqrt((double)(job->bin * job->row_bin)),
-                            .reach = find_reach(sample, job),
-                            .beyond_grid = shows_beyond_grid(sample, job)};
-    judge_edges(&survey, sample, job);
-    return survey;
-}
-
-bool survey_scan(struct job *job, const struct comm *comm, const struct machine *machine,
-                 struct error *error)
-{
-    if (!need_sample(job, comm, machine, false, error))
-        return false;
-    if (job->sample)
-        job->survey = judge(job->sample, job);
-    comm_broadcast(comm, &job->survey, sizeof job->survey);
-    return true;
-}
-
-/* What --air will subtract, if it names one side alone. */
-static double air_level(const struct sample *sample, size_t view, const size_t air[2])
-{
-    const size_t side = air[1] > 0, columns = size_min(air[side], sample->columns);
-    return columns ? patch_mean(sample, view, (struct range){0, sample->rows},
-                                end_of(sample->columns, side, columns))
-                   : 0;
-}
-
-static void judge_side(struct overhang *overhang, const struct job *job, size_t side)
-{
-    const struct sample *sample = job->sample;
-    const size_t *air = job->settings->corrections.air;
-    struct range rows = {0, sample->rows}, columns = {0, sample->columns};
-    if (lies_on_its_side(job))
-        rows = end_of(sample->rows, side, 1);
-    else if (air[side])
-        return;
-    else
-        columns = edge_columns(sample, side);
-    const double noise = noise_bound(sample, rows, columns);
-    for (size_t view = 0; view < sample->views; view++) {
-        const double edge = over_air(sample, view, rows, columns, air_level(sample, view, air));
-        overhang->likely[side] |= edge > 0;
-        overhang->certain[side] |= edge > UNEVEN_BEAM + noise;
+    memcpy(self->levels, bad_shares, views * sizeof *bad_shares);
+    const float most_bad = quantile_of(self->levels, views, 0.25) + OUTLIER_SHARE;
+    for (size_t view = 0; view < views; view++) {
+        const bool beside = (view > 0 && bad_shares[view - 1] > most_bad) ||
+                            (view + 1 < views && bad_shares[view + 1] > most_bad);
+        spoilt[view] |= beside && bad_shares[view] > most_bad;
+        several |= view > 0 && spoilt[view] && spoilt[view - 1];
     }
+    if (several && !self->job->settings->corrections.allow_blanks)
+        return refuse_views(self, spoilt, error);
+    bool *masked = memory_alloc(views, sizeof *masked, error);
+    for (size_t view = 0; masked && view < views; view++) {
+        masked[view] = spoilt[view] && !(view > 0 && spoilt[view - 1]) &&
+                       !(view + 1 < views && spoilt[view + 1]);
+        any |= masked[view];
+        if (masked[view])
+            survey->views[view].dimming = MASKED_VIEW;
+        if (spoilt[view])
+            subtract_from_view(survey->strips, view, NAN);
+    }
+    const bool ok =
+        masked && (!any || (survey->masked_views = list_views(self, masked, false, error)));
+    free(masked);
+    return ok;
 }
 
-bool survey_overhang(struct job *job, const struct comm *comm, const struct machine *machine,
-                     bool brief, struct error *error)
+/* Its few rows are too far apart for a fit. */
+static bool detect_on_its_side(struct surveyor *self, struct error *error)
 {
-    struct overhang *overhang = &job->overhang;
-    if (overhang->known)
-        return true;
-    if (!need_sample(job, comm, machine, brief, error))
+    const struct samples strips = self->survey->strips;
+    struct sinogram turned = self->sinogram;
+    if (!samples_create(&turned.strips, strips.frames, strips.columns, strips.rows, error))
         return false;
-    for (size_t side = 0; job->sample && side < LENGTH_OF(overhang->likely); side++)
-        judge_side(overhang, job, side);
-    overhang->known = true;
-    comm_broadcast(comm, overhang, sizeof *overhang);
+    for (size_t line = 0; line < strips.frames * strips.rows; line++)
+        for (size_t strip = 0; strip < strips.columns; strip++)
+            samples_line(turned.strips, line / strips.rows, strip)[line % strips.rows] =
+                samples_line(strips, 0, line)[strip];
+    for (size_t side = 0; side < 2; side++) {
+        self->survey->truncation[side] = truncation_detect(&turned, side, UNEVEN_BEAM);
+        self->survey->truncation[side].usual_reach = INFINITY;
+    }
+    free(turned.strips.values);
     return true;
 }
 
-size_t survey_unmeasured_sides(const struct job *job)
+static bool settle_truncation(struct surveyor *self, struct error *error)
 {
-    const bool *certain = job->overhang.certain;
-    const size_t near = survey_near_side(job);
-    return (size_t)certain[!near] + (certain[near] && !job->trajectory.offset_detector);
+    struct survey *survey = self->survey;
+    if (survey->on_its_side)
+        return detect_on_its_side(self, error);
+    const size_t lines = survey->strips.frames * survey->strips.rows;
+    /* Flats of another brightness are seldom of quite the same shape. */
+    const double uneven = survey->air.is_off ? DOUBTFUL_AIR : UNEVEN_BEAM;
+    for (size_t side = 0; side < 2; side++) {
+        struct truncation *truncation = &survey->truncation[side];
+        if (!self->job->settings->corrections.air.columns[side])
+            *truncation = truncation_detect(&self->sinogram, side, uneven);
+        if (truncation->certain &&
+            !((survey->parabolas ||
+               (survey->parabolas = memory_alloc(2 * lines, sizeof *survey->parabolas, error))) &&
+              truncation_fit(&self->sinogram, side, truncation, survey->parabolas, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool set_up(struct surveyor *self, struct error *error)
+{
+    struct survey *survey = self->survey;
+    const struct job *job = self->job;
+    const struct digest *digest = &job->digest;
+    const size_t views = job->shape.frames, columns = job->shape.columns;
+    survey->strips = digest->strips;
+    survey->strips.values =
+        memory_copy(digest->strips.values, samples_count(digest->strips), sizeof(float), error);
+    survey->noise = digest->noise / sqrt((double)(columns / digest->strips.columns));
+    if (!survey->strips.values ||
+        !(survey->views = memory_copy(job->calibrating.exposures[STACK_PROJECTIONS], views,
+                                      sizeof *survey->views, error)) ||
+        !(self->degrees = memory_alloc(views, sizeof *self->degrees, error)) ||
+        !(self->order = memory_alloc(views, sizeof *self->order, error)) ||
+        !(self->levels = memory_alloc(views, sizeof *self->levels, error)) ||
+        !(self->flags = memory_alloc(2 * job->scan->file_views, sizeof *self->flags, error)) ||
+        !acquisition_geometry(&job->acquisition, &self->geometry, error) ||
+        !orbit_fit_create(&self->orbit, &self->geometry, error))
+        return false;
+    const struct vec3 step = self->geometry.views->column_step;
+    survey->on_its_side = fabs(step.z) > hypot(step.x, step.y);
+    self->sinogram =
+        (struct sinogram){survey->strips, columns, survey->noise, self->degrees, self->order};
+    order_views(self);
+    return true;
+}
+
+bool survey_scan(struct job *job, struct error *error)
+{
+    struct survey *survey = &job->survey;
+    struct surveyor self = {.job = job, .survey = survey};
+    bool ok = set_up(&self, error);
+    if (ok) {
+        settle_air(&self);
+        survey->stripes =
+            stripes_height(job->digest.mean_view, job->shape.frames, job->digest.noise);
+        job->calibration.views = survey->views;
+    }
+    ok = ok && check_transmission(&self, error) && settle_leaps(&self, error) &&
+         settle_truncation(&self, error);
+    void *arrays[] = {self.degrees, self.order, self.levels, self.flags};
+    for (size_t i = 0; i < LENGTH_OF(arrays); i++)
+        free(arrays[i]);
+    orbit_fit_destroy(&self.orbit);
+    geometry_destroy(&self.geometry);
+    return ok;
+}
+
+void survey_destroy(struct survey *survey)
+{
+    free(survey->strips.values);
+    free(survey->views);
+    free(survey->masked_views);
+    free(survey->parabolas);
+}
+
+bool survey_check_rows(const struct job *job, struct range rows, struct error *error)
+{
+    const bool *is_gap = job->calibrating.is_gap;
+    if (job->task != TASK_RECONSTRUCT || job->settings->corrections.allow_blanks ||
+        !memchr(is_gap + rows.begin, true, range_length(rows)))
+        return true;
+    char *list = index_text(is_gap, true, job->shape.rows, error);
+    if (list)
+        error_set(error, STATUS_BAD_INPUT,
+                  "rows %.600s show no beam, between rows that do; choose --slices on either side, "
+                  "or give --allow-blanks and disregard the slices that they cross",
+                  list);
+    free(list);
+    return false;
 }

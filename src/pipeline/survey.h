@@ -1,38 +1,30 @@
-/* What the defaults need to know of the data. */
+/* Applies the estimates to a job's digest: air, views that leap, truncation and stripes. None of
+ * them needs the centre. */
 #pragma once
 
-#include "pipeline/machine.h"
+#include "correct/attenuation.h"
+#include "estimate/air.h"
+#include "estimate/truncation.h"
 
 struct job;
-struct sample; /* a few rows of a few views, in one allocation */
 
 struct survey {
-    double noise;     /* the standard deviation of a binned pixel's attenuation */
-    double width;     /* of the sample, as a multiple of the field of view; 0 if it fits */
-    double reach;     /* the furthest from the axis that a ray meets the sample */
-    bool too_tall;    /* the sample reaches past the first or last row */
-    bool beyond_grid; /* the sample shows in rows on which no voxel falls */
+    struct samples strips;  /* the digest's, with air at 0 and without the views that leap */
+    double noise;           /* of a strip */
+    struct exposure *views; /* for the calibration, with air and masked views */
+    struct air air;         /* if it is off, the views are corrected for it */
+    char *masked_views;     /* their numbers in the file; NULL if there are none */
+    bool on_its_side;       /* the sample's sides face the first and the last row */
+    struct truncation truncation[2];
+    struct parabola *parabolas; /* NULL unless a side is truncated and was fitted */
+    double stripes;             /* their height, if they would show */
+    size_t travel;              /* the columns that a feature moves from one view to the next */
 };
 
-/* Fills the job's survey, once its geometry is settled. Collective; the ranks agree. */
-bool survey_scan(struct job *job, const struct comm *comm, const struct machine *machine,
-                 struct error *error);
+/* Refuses views that are blocked, and a transmission that cannot be. Every rank gets the same, on
+ * its own. Destroy it even on failure. */
+bool survey_scan(struct job *job, struct error *error);
+void survey_destroy(struct survey *survey);
 
-/* Which of the detector's sides the sample reaches past, whatever the centre. */
-struct overhang {
-    bool known;
-    bool likely[2];  /* it may also be air under an uneven beam */
-    bool certain[2]; /* it is more than that */
-};
-
-/* Likewise its overhang, unless it is known already. Needs no grid. A brief look, which any
- * analytic run can afford, reads about a third as many frames. */
-bool survey_overhang(struct job *job, const struct comm *comm, const struct machine *machine,
-                     bool brief, struct error *error);
-
-/* How many sides the sample is certain to reach past, without the near one of an offset detector.
- */
-size_t survey_unmeasured_sides(const struct job *job);
-
-/* The side that is nearer to the axis. */
-size_t survey_near_side(const struct job *job);
+/* Refuses a gap among these rows of the file. */
+bool survey_check_rows(const struct job *job, struct range rows, struct error *error);

@@ -5,13 +5,20 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 MM_AT_1_KEV = 1.23984198e-6
 
+# The options that leave attenuation as it is.
+AS_MEASURED = ("--zingers=none", "--air=none", "--no-extend")
+
 
 def without_zingers(transmission, threshold):
+    """The attenuation, interpolated along the row where the median of 3 x 3 shows a zinger."""
     padded = np.pad(transmission, ((0, 0), (1, 1), (1, 1)), constant_values=np.inf)
     around = np.sort(sliding_window_view(padded, (3, 3), (1, 2)).reshape(*transmission.shape, 9))
     middle = np.isfinite(around).sum(axis=-1, keepdims=True) // 2
-    median = np.take_along_axis(around, middle, -1)[..., 0]
-    return np.where(transmission - median > threshold, median, transmission)
+    good = transmission - np.take_along_axis(around, middle, -1)[..., 0] <= threshold
+    columns, filled = np.arange(transmission.shape[-1]), -np.log(transmission)
+    for line in np.ndindex(good.shape[:2]):
+        filled[line] = np.interp(columns, columns[good[line]], filled[line][good[line]])
+    return filled
 
 
 def median_across(values, half):

@@ -11,6 +11,7 @@ from analytic import (
     worst_slice_error,
     write_scan,
 )
+from corrected import AS_MEASURED
 from program import precision_of, read_volume, reconstruct, succeed
 
 RANDOM = np.random.default_rng(7)
@@ -116,7 +117,7 @@ def test_noise_against_float64(tmp_path, columns, length, views, corner, options
     scan = write_scan(tmp_path / "scan.h5", noise.astype("f4"), degrees)
     middle, span = (columns - 1) / 2, f"{corner}:{corner + 256}"
     region = ["--no-circle", "--region", f"{span},{span}"]
-    volume = reconstruct(scan, "--center", middle, *region, *options)
+    volume = reconstruct(scan, "--center", middle, *region, *AS_MEASURED, *options)
 
     rows, across = np.indices((256, 256)) + corner
     exact = [
@@ -167,10 +168,17 @@ def test_many_views(tmp_path, views):
 
 def test_tooth(tmp_path, real_data):
     output = tmp_path / "volume.h5"
-    succeed("recon", real_data / "tooth/tooth.h5", "-o", output, "--center=296", ranks=2)
+    succeed("recon", real_data / "tooth/tooth.h5", "-o", output, "--center=296", "--zingers=none", ranks=2)
     reference = tifffile.imread(real_data / "tooth/reference.tif")
     inside = np.hypot(*(np.indices(reference.shape) - 319.5)) < 0.9 * 320
     error = np.linalg.norm((read_volume(output)[0] - reference)[inside])
     error /= np.linalg.norm(reference[inside])
     print(f"tooth: {error:.1e}")
     assert error < 0.01
+
+
+def test_the_crack_of_the_tooth_is_no_zinger(tmp_path, real_data):
+    """It is brightest in view 29, and the scan's zingers are in later views."""
+    scan = real_data / "tooth/tooth.h5"
+    options = ["--center=296", "--skip-views=60:181"]
+    assert "zingers" not in succeed("recon", scan, "-o", tmp_path / "v.h5", *options).stderr

@@ -125,7 +125,7 @@ def test_an_offset_axis_on_a_part_of_a_turn(tmp_path, orbit):
 
     rod = np.array([[0, 0, 0, 17, 16, 100, 0, 0.02]])
     scan = arguments(tmp_path, orbit, rod)
-    assert ONE_SIDE in report(*scan)
+    assert reconstruct(*scan)[10][radii < 12].mean() == pytest.approx(0.02, rel=0.03)
     solved = reconstruct(*scan, "--algorithm=cgls", "--slices=10:11", ranks=2)[0]
     assert solved[radii < 12].mean() == pytest.approx(0.02, rel=0.06)
 
@@ -147,17 +147,16 @@ def rod_of(radius):
     ("orbit", "radius", "expected"),
     [
         (PARALLEL, 21, None),
-        (PARALLEL, 30, BOTH_SIDES),
-        (replace(PARALLEL, center=19.5), 23, ONE_SIDE),
-        (replace(PARALLEL, center=30), 23, ONE_SIDE),
+        (PARALLEL, 30, None),
+        (PARALLEL, 60, BOTH_SIDES),
+        (PARALLEL, 200, BOTH_SIDES),
         (ORBITS["parallel on its side"], 21, None),
         (ORBITS["parallel on its side"], 30, BOTH_SIDES),
-        (ORBITS["fan offset"], 20, None),
-        (ORBITS["fan offset"], 30, ONE_SIDE),
-        (HELIX, 30, BOTH_SIDES),
+        (replace(PARALLEL, degrees=FULL_TURN, center=6), 30, None),
+        (replace(PARALLEL, degrees=FULL_TURN, center=6), 120, ONE_SIDE),
     ],
 )
-def test_a_sample_past_the_detector_is_reported(tmp_path, orbit, radius, expected):
+def test_a_sample_far_past_the_detector_is_reported(tmp_path, orbit, radius, expected):
     scan = arguments(tmp_path, orbit, rod_of(radius))
     for log in report(*scan), succeed("recon", *scan, "-o", tmp_path / "volume.h5").stderr:
         lines = [line for line in log.splitlines() if line.startswith("warning: the")]
@@ -169,10 +168,12 @@ def test_a_sample_past_the_detector_is_reported(tmp_path, orbit, radius, expecte
 )
 def test_a_full_turn_makes_up_for_an_axis_a_little_off_the_middle(tmp_path, orbit):
     scan = arguments(tmp_path, orbit, rod_of(23))
-    assert "seems to reach past" not in report(*scan)
-    volume = reconstruct(*scan, ranks=2)
-    assert volume.shape[1:] == (48, 48)
-    assert body_values(volume, rod_of(23)).mean() == pytest.approx(1, abs=0.01)
+    assert "reach" not in report(*scan)
+    for options in [], ["--algorithm=cgls"]:
+        volume = reconstruct(*scan, *options, ranks=2)
+        assert volume.shape[1:] == (56, 56)
+        assert body_values(volume, rod_of(23)).mean() == pytest.approx(1, abs=0.01)
+    assert reconstruct(*arguments(tmp_path, orbit, rod_of(17))).shape[1:] == (48, 48)
 
 
 @pytest.mark.parametrize("center", [23.8, 8])
@@ -184,11 +185,19 @@ def test_an_uneven_beam_is_not_taken_for_the_sample(tmp_path, center):
         path = write_scan(tmp_path / "scan.h5", frames.astype("f4"), orbit.degrees)
         return [path, *orbit.options()]
 
-    assert "seems to reach past" not in report(*scan(np.linspace(0.015, -0.015, 48)))
-    assert "seems to reach past" not in report(*scan(np.linspace(0.1, -0.1, 48)), "--air=3")
+    assert "reach" not in report(*scan(np.linspace(0.015, -0.015, 48)))
+    assert "reach" not in report(*scan(np.linspace(0.1, -0.1, 48)), "--air=3")
     dim = scan(0.1)
-    assert BOTH_SIDES in report(*dim, "--no-circle")
-    assert "seems to reach past" not in report(*dim, "--air=0,3")
+    assert "seems to reach past" in report(*dim, "--no-circle", "--air=none")
+    assert "reach" not in report(*dim) + report(*dim, "--air=0,3")
+
+
+@pytest.mark.parametrize("rows", [3, 5])
+@pytest.mark.parametrize("algorithm", ["fbp", "cgls"])
+def test_a_thin_cone_keeps_its_values_when_binning_drops_a_row(tmp_path, rows, algorithm):
+    orbit = replace(CONE, rows=rows, source_axis=4000, source_detector=8000)
+    volume = reconstruct(*arguments(tmp_path, orbit, rod_of(18)), "--bin=2", "--algorithm", algorithm)
+    np.testing.assert_allclose(volume[:, 8:16, 8:16].mean(axis=(1, 2)), 0.02, rtol=0.02)
 
 
 def test_an_offset_detector_may_lack_a_few_views(tmp_path):

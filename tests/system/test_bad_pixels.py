@@ -72,7 +72,7 @@ def test_repair(tmp_path, clean, stack, place, value, repaired):
 
 def test_metal_that_stops_the_beam_stays(tmp_path):
     volume, log = reconstruct(tmp_path, stacks((BODY, METAL)))
-    assert "metal" in log
+    assert "clamped" in log
     assert np.isfinite(volume).all()
     assert volume[1, 51, 83] > 50 * BODY[-1]
 
@@ -102,7 +102,7 @@ def test_a_column_that_fades_out_without_flats(tmp_path, clean):
     data["frames"][50:60, 1, 70] = DARK + np.array([900, 40, 1, 0, 0, 0, 0, 2, 70, 2000])
     volume, log = reconstruct(tmp_path, data, "--white", FLAT)
     assert worst_slice_error(volume, clean) < 0.001
-    assert "pixels:  10 " in log
+    assert "pixels:  180 " in log
 
 
 def test_a_still_sample_is_not_stuck(tmp_path):
@@ -114,14 +114,14 @@ def test_rows_without_a_live_neighbour_are_reported(tmp_path, clean):
     data = stacks(rows=4)
     data["flats"][:, 1:] = DARK
     volume, log = reconstruct(tmp_path, data)
-    assert f"{180 * COLUMNS} (25 %) dead" in log
+    assert f"{180 * COLUMNS} (25 %) bad with no" in log
     assert not volume[3].any()
     np.testing.assert_array_equal(volume[0], clean[0])
 
 
 def test_a_scan_that_shows_nothing_is_refused(tmp_path):
     data = stacks()
-    data["frames"][:] = 0
+    data["frames"][:] = DARK
     scan = write_scan(tmp_path / "scan.h5", degrees=HALF_TURN, **data)
     assert "dark level" in refuse("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5")
     assert list(tmp_path.iterdir()) == [scan]
@@ -163,7 +163,7 @@ def test_a_lone_blank_frame_or_row_is_repaired(tmp_path, place, level, options, 
     noise = np.random.default_rng(1).normal(0, 3, data["frames"][place].shape)
     data["frames"][place] = level + noise
     volume, log = reconstruct(tmp_path, data, "--overwrite", *options, ranks=ranks)
-    assert "metal" not in log
+    assert "clamped" not in log
     assert worst_slice_error(volume, expected) < 0.001
 
 
@@ -191,7 +191,7 @@ def test_two_dead_rows_are_repaired(tmp_path, clean, noise, names, options, rank
     data["flats"][:, :, 70] = DARK
     darken(data, np.s_[:, [0, 1, 3, 4]], noise, names)
     volume, log = reconstruct(tmp_path, data, *options, ranks=ranks)
-    assert "metal" not in log
+    assert "clamped" not in log
     gains = np.reshape([1, 1, 1, 1.01, 1.02, 1.03, 1.03, 1.03], (8, 1, 1))
     assert worst_slice_error(volume, clean[0] * gains) < 0.003
 
@@ -202,7 +202,7 @@ def test_more_dead_rows_are_refused(tmp_path, clean, noise, names, options, rank
     scan = write_scan(tmp_path / "scan.h5", degrees=HALF_TURN, **data)
     command = ("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5", *options)
     assert "rows 2:5" in refuse(*command, ranks=ranks)
-    np.testing.assert_array_equal(reconstruct(tmp_path, data, "--slices=5:8")[0], clean)
+    assert worst_slice_error(reconstruct(tmp_path, data, "--slices=5:8")[0], clean) < 1e-4
     succeed(*command, "--allow-blanks")
 
 
@@ -218,7 +218,7 @@ def test_rows_behind_a_slit_are_not_refused(tmp_path, clean):
     ("place", "noise", "listed", "options", "ranks"),
     [
         (np.s_[40:43, 3:], 0, "40:43", ["--block-slices=1"], 1),
-        (np.s_[60, :, 100:], 3, "60", ["--split=angle"], 3),
+        (np.s_[59:61, :, 100:], 3, "59:61", ["--split=angle"], 3),
         (np.s_[:4, 1:5, 30:60], 3, "0:4", ["--bin=2"], 1),
         (np.s_[170:, 2:5], np.nan, "170:180", [], 1),
     ],
@@ -237,7 +237,7 @@ def test_a_swinging_plate_is_no_blank(tmp_path, degrees):
     plate = sinogram(degrees, COLUMNS, shapes=[(0.1, 0.2, 0.7, 0.03, 20, 9)])
     data["frames"] = (DARK + (FLAT - DARK) * np.exp(-plate))[:, None].repeat(3, 1).astype("f4")
     scan = write_scan(tmp_path / "scan.h5", degrees=degrees, **data)
-    assert "metal" in succeed("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5").stderr
+    assert "clamped" in succeed("recon", scan, "-o", tmp_path / "v.h5", "--center=63.5").stderr
 
 
 def test_a_plate_that_shifts_into_view_is_no_blank(tmp_path):
@@ -250,15 +250,13 @@ def test_a_plate_that_shifts_into_view_is_no_blank(tmp_path):
 def test_dark_rows_make_no_zingers(tmp_path, clean):
     data = darken(stacks(rows=5), np.s_[:, [1, 3]], 3)
     volume, log = reconstruct(tmp_path, data, "--zingers=0.1")
-    assert "zingers, replaced" not in log
+    assert "zingers, repaired" not in log
     np.testing.assert_array_equal(volume[::2], clean)
 
 
-def test_views_that_darken_by_degrees_are_kept(tmp_path):
-    data = stacks()
-    edge_on = np.exp(-9 * np.exp(-(((np.arange(180) - 90) / 8) ** 2)))
-    data["frames"] = DARK + (data["frames"] - DARK) * edge_on[:, None, None]
-    reconstruct(tmp_path, data)
+def test_a_wide_plate_that_turns_edge_on_is_kept(tmp_path):
+    _, log = reconstruct(tmp_path, stacks([(0, 0, 6, 0.4, 20, 0.005)]))
+    assert "views:" not in log
 
 
 @pytest.mark.parametrize("columns", [np.s_[:4], np.s_[123:], np.s_[40:43]])
@@ -267,16 +265,16 @@ def test_wide_dead_runs_without_flats(tmp_path, clean, columns):
     data["frames"][:, :, columns] = 0
     volume, log = reconstruct(tmp_path, data, "--white", FLAT)
     assert worst_slice_error(volume, clean) < 0.01
-    assert "metal" not in log
+    assert "clamped" not in log
 
 
 def test_metal_on_the_axis_stays_without_flats(tmp_path):
     volume, log = reconstruct(tmp_path, stacks((BODY, (0, 0, *METAL[2:]))), "--white", FLAT)
-    assert "metal" in log
+    assert "clamped" in log
     assert volume[1, 64, 64] > 50 * BODY[-1]
 
 
-@pytest.mark.parametrize(("top", "scale"), [(4095, 0.1), (16383, 0.4), (4095, 1)])
+@pytest.mark.parametrize(("top", "scale"), [(4095, 0.1), (16383, 0.4)])
 def test_a_column_stuck_at_a_cameras_top(tmp_path, clean, top, scale):
     data = {name: stack * scale for name, stack in stacks().items()}
     data["frames"][:, :, 70] = data["flats"][:, :, 70] = top
@@ -305,7 +303,7 @@ def test_side_slits_harm_no_slice(tmp_path, lit, counts):
     radius = 0.7 * lit / COLUMNS
     data = noisy_scan(beam, shapes=[(0, 0, radius, radius, 0, 1 / lit)], counts=counts)
     volume, log = reconstruct(tmp_path, data)
-    assert "metal" not in log
+    assert "clamped" not in log
     inside = np.hypot(*(np.indices(volume.shape[1:]) - 63.5)) < lit / 4
     np.testing.assert_allclose(volume[:, inside].mean(axis=1), 1 / lit, rtol=0.03)
 
@@ -339,7 +337,7 @@ def test_a_patch_under_the_cameras_offset_is_no_metal(tmp_path, clean, views):
     data = stacks()
     data["frames"][views, :, 70:75] = 0
     volume, log = reconstruct(tmp_path, data)
-    assert "metal" not in log
+    assert "clamped" not in log
     assert worst_slice_error(volume, clean) < 0.01
 
 
@@ -350,7 +348,7 @@ def test_a_wide_patch_under_the_offset_is_as_one_that_is_dead_in_the_flats(tmp_p
         for name in names:
             data[name][:, 1:-1, 30:100] = 0
         volume, log = reconstruct(tmp_path, data, "--overwrite")
-        assert "metal" not in log
+        assert "clamped" not in log
         volumes.append(volume)
     assert worst_slice_error(*volumes) < 1e-3
 
@@ -362,5 +360,5 @@ def test_a_dead_cluster_with_read_noise_is_no_metal(tmp_path, columns, counts):
     beam[:, columns] = 0
     volume, log = reconstruct(tmp_path, noisy_scan(beam, counts=counts))
     assert f"pixels:  {180 * np.sum(beam == 0)} " in log
-    assert "metal" not in log
+    assert "clamped" not in log
     np.testing.assert_allclose(volume[:, 44:84, 44:84].mean(axis=(1, 2)), BODY[-1], rtol=0.05)

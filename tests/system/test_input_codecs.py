@@ -45,8 +45,7 @@ def test_whole_and_cut_chunks(scan, plain, name):
     write_chunks(scan, name)
     assert_volume(scan, plain, env=NO_PLUGINS)
     write_chunks(scan, name, last_chunk=np.s_[:-1])
-    # Of the last chunk's three frames, this is read first, for a look at the detector's edges.
-    assert_refused(scan, ["frame 22", "damaged"], env=NO_PLUGINS)
+    assert_refused(scan, ["frame 2", "damaged"], env=NO_PLUGINS)
 
 
 @pytest.mark.parametrize("name", ["lz4", "blosc", "zstd", "bitshuffle-lz4"])
