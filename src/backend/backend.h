@@ -51,7 +51,7 @@ struct backend_request {
     enum precision precision;
     const char *kernel; /* NULL for the fastest that fits */
     size_t threads;
-    size_t node_rank, node_ranks; /* among the node's ranks that see the same GPUs */
+    size_t node_rank; /* among the node's ranks that see the same GPUs */
 };
 
 struct backend;

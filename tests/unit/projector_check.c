@@ -253,7 +253,7 @@ void projector_check_list(enum device device, const char *kernel, enum precision
                           unsigned mask, const struct problem *list)
 {
     struct error error;
-    const struct backend_request request = {precision, kernel, THREADS, 0, 1};
+    const struct backend_request request = {precision, kernel, THREADS, 0};
     struct backend *backend = device == DEVICE_CUDA ? gpu_backend_create(&request, &error)
                                                     : cpu_backend_create(&request, &error);
     if (!backend && error.status == STATUS_BAD_INPUT) {

@@ -79,7 +79,7 @@ static void check(struct backend *backend, size_t side)
 
 TEST(gpu_buffer_of_over_2_to_the_32_values)
 {
-    const struct backend_request request = {.threads = 1, .node_ranks = 1};
+    const struct backend_request request = {.threads = 1};
     struct backend *backend = gpu_backend_create(&request, &error);
     if (!backend && error.status == STATUS_BAD_INPUT) {
         harness_skip("this machine has no GPU");
