@@ -95,20 +95,21 @@ FORMULA void advance_at(const struct advance_map *map, size_t plane, size_t row,
     *x = constrain(&map->freedom, *x, wanted, plane, row, column);
 }
 
-/* Replaces A x by s (p / A x - 1), with p clipped at 0, and notes s (p - A x). Less 1, EM's ratio
- * moves a voxel towards its full step as the weight grows. */
+/* Replaces A x by s ((p + b) / (A x + b) - 1), with p clipped at 0 and a background b, and notes
+ * s (p - A x). Less 1, EM's ratio moves a voxel towards its full step as the weight grows. */
 struct ratio_map {
     struct strided projected, misfit, data, mask;
+    struct gain background;
 };
 
 FORMULA void ratio_at(const struct ratio_map *map, size_t plane, size_t row, size_t column)
 {
-    const float largest_ratio = 1e6F;
     float *at = strided_at(map->projected, plane, row, column);
     const float data = *strided_at(map->data, plane, row, column), projected = *at;
     const float mask = value_or(map->mask, 1, plane, row, column);
     *strided_at(map->misfit, plane, row, column) = mask * (data - projected);
-    *at = mask * ((data > 0 && projected * largest_ratio > data ? data / projected : 0) - 1);
+    const float expected = projected + gain_at(map->background, plane, row);
+    *at = expected > 0 ? mask * (clamp(data, 0, INFINITY) - projected) / expected : 0;
 }
 
 /* EM cannot move a zero: x = max(x, least) where any ray passes, and 0 elsewhere. */

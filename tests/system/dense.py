@@ -91,10 +91,20 @@ class Problem:
             x = self.constrain(x, x + relaxation * weights * change, mask)
         return x
 
+    def background(self):
+        slices, _, columns = self.shape
+        squares = (self.s * self.p) ** 2
+        if not self.planar:
+            return 1e-3 * np.sqrt(squares.sum() / (self.views * slices * columns))
+        squares = squares.reshape(self.views, slices, -1)
+        means = squares.sum(axis=(0, 2), keepdims=True) / (self.views * columns)
+        return np.broadcast_to(1e-3 * np.sqrt(means), squares.shape).ravel()
+
     def em(self, x, order=(0,)):
+        background = self.background()
         for index in order:
-            s, projected = self.subset(index, len(order)), self.a @ x
-            ratio = np.divide(self.p, projected, out=0 * self.p, where=projected * self.p > 0)
+            s = self.subset(index, len(order))
+            ratio = (self.p.clip(0) + background) / (self.a @ x + background)
             sums = self.b @ s
             full_step = x * inverse(sums, 0) * (self.b @ (s * ratio))
             share = sums * inverse(sums, self.least_column)

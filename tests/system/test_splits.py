@@ -97,6 +97,18 @@ def test_skipped_views_are_as_if_absent(tmp_path, scan):
     assert worst_slice_error(volume, reconstruct(shorter, CENTER)) < SAME
 
 
+@pytest.mark.parametrize("subsets", [13, 60])
+@pytest.mark.parametrize("pitch", ["0mm", "12mm"])
+def test_cone_em_on_two_slabs(tmp_path, pitch, subsets):
+    cone = ["--pixel=1mm", "--source-axis=80mm", "--source-detector=160mm", f"--pitch={pitch}"]
+    scan = tmp_path / "scan.h5"
+    succeed("simulate", "-o", scan, "--detector=49,33", "--angles=0:360:60", *cone)
+    options = ["--center=24", "--algorithm=em", "--iterations=3", "--subsets", subsets]
+    options += ["--precision=single", "--split=slab"]
+    whole, halves = (reconstruct(scan, *options, ranks=ranks) for ranks in (1, 2))
+    np.testing.assert_allclose(halves, whole, rtol=0, atol=3e-4 * whole.max())
+
+
 def test_65537_rows(tmp_path):
     scales = 1 + np.arange(65537, dtype="f4")[:, None] % 1000
     frames = RANDOM.random((4, 1, 8), "f4") * scales

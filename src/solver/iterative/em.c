@@ -1,8 +1,6 @@
 /* Expectation maximisation, which with several subsets is OSEM. */
 #include "solver/iterative/sweep.h"
 
-enum { LEVEL_GAIN = 1 };
-
 /* A given start is raised to this share of the even level, so that no voxel is stuck at zero. */
 static const float LEAST_SHARE = 1e-2F;
 

@@ -89,12 +89,20 @@ static bool weigh_residual(struct problem *problem, struct range views, struct e
                           vector_planes(problem->own[ROW_WEIGHTS], views), error);
 }
 
+/* Without a background, a voxel whose rays are all empty falls to 0 or to a rounding error, and
+ * only the second can grow back. A ray that grazes the volume would magnify rounding too. */
+static struct gain background(const struct problem *problem)
+{
+    const float share = 1e-3F; /* of the even level's projection */
+    return problem_gain(problem, LEVEL_GAIN, SPACE_DATA, share * (float)problem->place.ny);
+}
+
 static bool divide_data(struct problem *problem, struct range views, struct error *error)
 {
     const struct vector ratios = vector_planes(problem->residual, views);
     const struct ratio_map map = {ratios.at, vector_planes(problem->own[MISFITS], views).at,
                                   vector_planes(problem->data, views).at,
-                                  vector_planes(problem->data_mask, views).at};
+                                  vector_planes(problem->data_mask, views).at, background(problem)};
     return system_forward(problem->system, views, problem->x, problem->residual, error) &&
            map_ratio(problem->backend, &map, ratios.extent, error) &&
            system_multiply(problem->system, views, problem->own[MISFITS], problem->own[MISFITS],

@@ -1,6 +1,7 @@
 /* A pass over the subsets of views, which SIRT, SART, EM and DART have in common. In each subset,
  *
- *     x += relaxation m inv(B s) B(s inv(A m) (p - A x)),  or  x *= inv(B s) B(s p inv(A x)). */
+ *     x += relaxation m inv(B s) B(s inv(A m) (p - A x)),  or
+ *     x *= inv(B s) B(s (p + b) inv(A x + b)),  with a small background b. */
 #pragma once
 
 #include "solver/iterative/problem.h"
@@ -10,6 +11,9 @@ enum { MARGIN_STEPS = 10 };
 
 /* The first of a solver's own vectors. */
 enum { COLUMN_WEIGHTS, ROW_WEIGHTS, MISFITS, SWEEP_VECTORS };
+
+/* A sweep that multiplies finds the even level in this slot of the gains. */
+enum { LEVEL_GAIN = 1 };
 
 enum sweep_rule { SWEEP_ADDS, SWEEP_MULTIPLIES };
 
