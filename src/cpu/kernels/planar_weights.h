@@ -65,7 +65,7 @@ typedef double doubles
 
 /* Macros, as no register holds such a vector for a call. */
 #define DOUBLES_AT(address) (*(const doubles *)(address))
-#define NARROWED(values) __builtin_convertvector(values, floats)
+#define NARROWED(values) CONVERTED(values, floats)
 
 /* For LANES views, from `view` on. */
 INLINE void anchor_views(const struct block *block, const struct group *group, struct tile corner,
@@ -84,8 +84,7 @@ INLINE void anchor_views(const struct block *block, const struct group *group, s
                               : zero + 1;
     const floats anchor = floats_floor(floats_clamp(NARROWED(column) / NARROWED(depth), 0,
                                                     (float)block->share->projection->size.columns));
-    const doubles from =
-        __builtin_convertvector(form.weights == BACK_NEAREST ? anchor - 0.5F : anchor, doubles);
+    const doubles from = CONVERTED(form.weights == BACK_NEAREST ? anchor - 0.5F : anchor, doubles);
     floats_store(tile->column.x + view, NARROWED(column_x - from * depth_x));
     floats_store(tile->column.y + view, NARROWED(column_y - from * depth_y));
     floats_store(tile->column.constant + view, NARROWED(column - from * depth));

@@ -22,6 +22,20 @@
 typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t ints __attribute__((vector_size(LANES * sizeof(int32_t))));
 
+/* Lane by lane. GCC 8, which RHEL 8 has, lacks the built-in. */
+#if __GNUC__ >= 9 || defined __clang__
+#define CONVERTED(values, type) __builtin_convertvector(values, type)
+#else
+#define CONVERTED(values, type)                                                                    \
+    ({                                                                                             \
+        const __auto_type unconverted = (values);                                                  \
+        type converted = {0};                                                                      \
+        for (int each = 0; each < LANES; each++)                                                   \
+            converted[each] = (__typeof__(converted[0]))unconverted[each];                         \
+        converted;                                                                                 \
+    })
+#endif
+
 INLINE floats floats_load(const float *from)
 {
     floats vector;
@@ -60,12 +74,12 @@ INLINE ints lane_numbers(void)
 
 INLINE floats floats_of(ints values)
 {
-    return __builtin_convertvector(values, floats);
+    return CONVERTED(values, floats);
 }
 
 INLINE ints ints_of(floats values)
 {
-    return __builtin_convertvector(values, ints);
+    return CONVERTED(values, ints);
 }
 
 /* first, first + 1, ... */
