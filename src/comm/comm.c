@@ -7,6 +7,7 @@
 #include "comm/launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 /* MPI counts are ints, and a larger one is cut short without an error. */
@@ -24,6 +25,16 @@ static struct channel world;
 MPI_Comm comm_communicator(const struct comm *comm)
 {
     return comm->channel->all;
+}
+
+/* MPICH takes all before the first colon for the name of a file system's driver. */
+struct name comm_file_name(const char *path)
+{
+#ifndef OPEN_MPI
+    if (strchr(path, ':'))
+        return name_printf("ufs:%s", path);
+#endif
+    return name_printf("%s", path);
 }
 
 static void find_place(MPI_Comm communicator, size_t *rank, size_t *ranks)

@@ -32,7 +32,8 @@ bool hints_check(const char *hints, struct error *error)
 static bool create(const char *path, MPI_Info info, struct error *error)
 {
     MPI_File file;
-    int status = MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_CREATE | MPI_MODE_WRONLY, info, &file);
+    int status = MPI_File_open(MPI_COMM_SELF, comm_file_name(path).text,
+                               MPI_MODE_CREATE | MPI_MODE_WRONLY, info, &file);
     if (status == MPI_SUCCESS)
         status = MPI_File_close(&file);
     if (status == MPI_SUCCESS)

@@ -13,6 +13,15 @@ from program import command
 PATIENCE = 120
 
 
+def ranks_under(launcher):
+    """MPICH starts them through a proxy."""
+    lists = Path(f"/proc/{launcher}/task").glob("*/children")
+    children = sorted(int(child) for path in lists for child in path.read_text().split())
+    if len(children) == 1 and Path(f"/proc/{children[0]}/comm").read_text().startswith("hydra"):
+        return ranks_under(children[0])
+    return children
+
+
 class Job:
     def __init__(self, *arguments, ranks=1, wrapper=()):
         *launcher, program = command(ranks=ranks)
@@ -36,8 +45,7 @@ class Job:
         if self.alone:
             return [self.process.pid]
         with contextlib.suppress(OSError):
-            lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-            return sorted(int(child) for path in lists for child in path.read_text().split())
+            return ranks_under(self.process.pid)
         return []
 
     def wait_until(self, condition):

@@ -210,6 +210,15 @@ def test_a_killed_job_leaves_the_earlier_output(folder):
     assert os.listdir() == ["scan.h5"]
 
 
+# A limit on the size of files would also hit those through which MPI shares memory.
+WITHOUT_SHARED_FILES = {
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "MPIR_CVAR_NOLOCAL": "1",
+    "UCX_TLS": "self,sysv",
+}
+
+
 @every_format
 def test_a_write_that_fails_leaves_the_earlier_output(folder, output):
     def limit_files():
@@ -218,7 +227,8 @@ def test_a_write_that_fails_leaves_the_earlier_output(folder, output):
     succeed(*RECON, "-o", output)
     for bits in [32] if output == "v.vol" else [32, 8]:
         options = ["--overwrite", "--bits", bits]
-        message = refuse_harmlessly(folder, output, *options, status=1, preexec_fn=limit_files)
+        limited = {"preexec_fn": limit_files, "env": os.environ | WITHOUT_SHARED_FILES}
+        message = refuse_harmlessly(folder, output, *options, status=1, **limited)
         assert f"cannot write {output}: File too large" in message
 
 
@@ -228,11 +238,10 @@ def test_a_failure_on_the_last_rank_alone_ends_the_job(folder, output):
         pytest.skip("a limit on a file's size does not stop a write through a mapping")
     before = snapshot(folder)
     *launcher, program = command(ranks=3)
-    limit_last = '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || ulimit -f 2; exec "$@"'
+    limit_last = '[ "$PMIX_RANK$PMI_RANK" != 2 ] || ulimit -f 2; exec "$@"'
     result = subprocess.run(
         [*launcher, "sh", "-c", limit_last, "sh", program, *map(str, RECON), "-o", output],
-        # The limit would also hit the files through which Open MPI shares memory.
-        env=os.environ | {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"},
+        env=os.environ | WITHOUT_SHARED_FILES,
         capture_output=True,
         text=True,
         timeout=60,

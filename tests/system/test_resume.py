@@ -423,7 +423,7 @@ def test_a_failure_stops_a_rank_in_the_middle_of_its_own_solve():
 
 @pytest.mark.skipif(sanitized(), reason="the sanitizer cannot start under the limit")
 def test_a_failed_allocation_on_one_rank_ends_the_job():
-    limit = '[ "$OMPI_COMM_WORLD_RANK" != 1 ] || ulimit -d 400000; exec "$@"'
+    limit = '[ "$PMIX_RANK$PMI_RANK" != 1 ] || ulimit -d 400000; exec "$@"'
     large = ["--algorithm", "tv", "--grid", "2000,2000,12", "--memory", "8G", "--split", "slab"]
     with Job(*PLANAR, *large, "-o", "v/", ranks=2, wrapper=["sh", "-c", limit, "sh"]) as job:
         assert "memory" in one_error(job)

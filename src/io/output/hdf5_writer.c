@@ -66,7 +66,8 @@ static void create_file(const struct comm *comm, struct hdf5_layout *layout, con
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     hdf5_layout_note(layout, H5Pset_fapl_mpio(access, comm_communicator(comm), MPI_INFO_NULL));
     H5Pset_alignment(access, PAGE_BYTES, PAGE_BYTES);
-    layout->file = hdf5_layout_note(layout, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    layout->file = hdf5_layout_note(
+        layout, H5Fcreate(comm_file_name(path).text, H5F_ACC_TRUNC, H5P_DEFAULT, access));
     H5Pclose(access);
 }
 
