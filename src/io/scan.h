@@ -47,8 +47,7 @@ struct scan {
     char *origins[STACK_ROLES];
     enum pages pages; /* what the files' images are; the stacks always give frames */
     /* Flats and darks have the projections' rows and columns. They are NULL where there are none or
-     * they do not apply. With a `white` level, the flats are some of the projections, which only
-     * serve to show dead pixels. */
+     * they do not apply. */
     struct stack *stacks[STACK_ROLES];
     enum values values; /* never unknown */
     double white;
