@@ -32,16 +32,13 @@ INLINED_FORMULA float ordinary_brightness(const struct readout *readout, struct 
 {
     const struct reading reading = read_pixel(readout, site);
     const float brightness = reading.counts / reading.open_beam;
-    bool ordinary = is_measured(reading) & !is_opaque(readout, reading) &
-                    ((readout->values == VALUES_ATTENUATION) | (brightness >= LEAST_TRANSMISSION)) &
-                    (zingers.threshold == 0);
-    if (zingers.travel) {
-        const struct site other = site_moved(site, site.view ? -1 : readout->views > 1, 0, 0);
-        const float excess = read_sample(readout, site) - read_sample(readout, other);
-        ordinary &=
-            !stands_out(readout, reading, readout->values == VALUES_ATTENUATION ? -excess : excess);
-    }
-    return ordinary ? brightness : NAN;
+    const bool is_attenuation = readout->values == VALUES_ATTENUATION;
+    const ptrdiff_t to_other = (zingers.travel > 0) * (((site.view == 0) & (readout->views > 1)) - (site.view > 0));
+    const float excess = read_sample(readout, site) - read_sample(readout, site_moved(site, to_other, 0, 0));
+    const bool ordinary = is_measured(reading) & !is_opaque(readout, reading) &
+                          (is_attenuation | (brightness >= LEAST_TRANSMISSION)) & (zingers.threshold == 0) &
+                          !stands_out(readout, reading, is_attenuation ? -excess : excess);
+    return brightness + nan_if(!ordinary);
 }
 
 FORMULA float record_fate(const struct attenuate_map *map, struct site site, enum pixel_fate fate,

@@ -22,7 +22,7 @@ struct detector_model {
 FORMULA bool exceeds_noise(struct detector_model detector, float excess, float counts)
 {
     const float variance =
-        detector.read_noise * detector.read_noise + detector.photon * (counts > 0 ? counts : 0);
+        detector.read_noise * detector.read_noise + detector.photon * fabsf(counts);
     return excess * excess > NOISE_SIGMAS * NOISE_SIGMAS * variance;
 }
 

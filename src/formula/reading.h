@@ -3,6 +3,8 @@
 
 #include "formula/calibrate.h"
 
+#include <string.h>
+
 struct view_calibration {
     uint32_t series; /* the view's flat lies `share` of the way from this series to the next */
     float share;
@@ -45,6 +47,15 @@ FORMULA bool site_exists(const struct readout *readout, struct site site)
     return site.view < readout->views && site.row < readout->rows && site.column < readout->columns;
 }
 
+/* Added to a value, this spoils it without the branch that would keep a CPU from using vectors. */
+INLINED_FORMULA float nan_if(bool condition)
+{
+    const uint32_t bits = (0 - (uint32_t)condition) & 0x7fc00000;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 /* A pixel that is dead in one of the two series has its open beam from the other. */
 INLINED_FORMULA float read_open_beam(const struct readout *readout, size_t view, size_t pixel)
 {
@@ -55,7 +66,8 @@ INLINED_FORMULA float read_open_beam(const struct readout *readout, size_t view,
     const float earlier = readout->open_beam[calibration->series * pixels + pixel];
     const float later = readout->open_beam[(calibration->series + 1) * pixels + pixel];
     const float between = earlier + calibration->share * (later - earlier);
-    return between < INFINITY ? between : earlier < INFINITY ? earlier : later;
+    const float live = earlier < INFINITY ? earlier : later;
+    return between < INFINITY ? between : live;
 }
 
 INLINED_FORMULA float read_sample(const struct readout *readout, struct site site)
@@ -72,8 +84,7 @@ INLINED_FORMULA struct reading read_pixel(const struct readout *readout, struct 
     const float sample = read_sample(readout, site), dark = readout->dark[pixel];
     const float open_beam = read_open_beam(readout, site.view, pixel);
     const struct reading of_attenuation = {calibration->dimming - sample, open_beam};
-    const struct reading of_counts = {is_marked(readout->detector, sample, dark) ? NAN
-                                                                                 : sample - dark,
+    const struct reading of_counts = {sample - dark + nan_if(is_marked(readout->detector, sample, dark)),
                                       open_beam * calibration->dose};
     return readout->values == VALUES_ATTENUATION ? of_attenuation : of_counts;
 }
