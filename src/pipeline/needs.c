@@ -86,7 +86,8 @@ void needs_weigh(struct plan *plan, const struct job *job, const struct machine 
     const struct backend *backend = machine->backend;
     const size_t summing = plan->cuts.ranks.view_ranges > 1 ? reducer_bytes() : 0;
     size_t on_device = device_bytes(plan, job, backend);
-    size_t on_host = summing + plan->movers * needs_size_pieces(plan, job) +
+    size_t on_host = summing + job->scan->library_bytes +
+                     plan->movers * needs_size_pieces(plan, job) +
                      (method->host_bytes ? method->host_bytes(method, backend, &plan->limits) : 0);
     *(plan->limits.streaming ? &on_host : &on_device) +=
         plan->result_slots * plan->limits.planes * job_plane_bytes(job);

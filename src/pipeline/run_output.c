@@ -13,7 +13,10 @@ struct volume_description run_volume(const struct run *run)
 {
     const struct grid *grid = &run->job.grid;
     const struct box *box = &run->job.box;
-    const struct vec3 first = grid_point(grid, box->x.begin, box->y.begin, box->z.begin);
+    struct vec3 first = grid_point(grid, box->x.begin, box->y.begin, box->z.begin);
+    /* A fan's slices are its rows, wherever the centre row puts those. */
+    if (run->job.geometry.beam == BEAM_FAN && run->job.task != TASK_PROJECT)
+        first.z += run->job.geometry.views[0].middle.z;
     return (struct volume_description){.nx = range_length(box->x),
                                        .ny = range_length(box->y),
                                        .nz = range_length(box->z),

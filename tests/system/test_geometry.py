@@ -260,3 +260,12 @@ def test_a_damaged_geometry_is_refused(tmp_path, name, value, cause):
 def test_a_pixel_at_the_sample_is_not_taken_for_a_cone_s(tmp_path):
     simulate(tmp_path, PARALLEL, *options_of(PARALLEL, tmp_path))
     assert "only a size at the sample" in refuse("info", tmp_path / "scan.h5", *DISTANCES.split())
+
+
+@pytest.mark.parametrize(("flip", "heights"), [("none", range(-2, 11)), ("rows", range(-10, 3))])
+def test_a_fans_slices_lie_at_the_heights_of_its_rows(tmp_path, flip, heights):
+    simulate(tmp_path, FAN, *FAN.options(), "--angles=0:360:40")
+    output = tmp_path / "volume.h5"
+    succeed("recon", tmp_path / "scan.h5", "-o", output, "--center-row=2", "--flip", flip)
+    with h5py.File(output) as file:
+        np.testing.assert_allclose(file["entry/data/z"], 0.24 * np.array(heights), atol=1e-9)

@@ -19,6 +19,7 @@ from program import (
     size_in,
     succeed,
 )
+from scan_files import put, source, virtual
 
 VIEWS, ROWS, COLUMNS = 2**22, 2**19, 2**18
 CONE = ["--pixel=1mm", "--source-axis=200mm", "--source-detector=400mm"]
@@ -181,3 +182,17 @@ def test_hints_reach_mpi(tmp_path, scan, name):
     assert (tmp_path / name).stat().st_size >= 13 * 45 * 45 * 4
     for bad in ("striping_factor", "a=1,", "a=1 b=2", "k" * 99 + "=1"):
         assert "KEY=VALUE" in refuse(*job, f"--io-hints={bad}")
+
+
+@pytest.mark.skipif(sanitized(), reason="the sanitizer has memory of its own")
+def test_the_plan_counts_the_mappings_of_a_virtual_dataset(tmp_path):
+    frames = np.zeros((2000, 2, 16), "u2")
+    whole = source(tmp_path / "frames.h5", frames)
+    figures = []
+    for parts in [np.s_[:]], [np.s_[view : view + 1] for view in range(len(frames))]:
+        with h5py.File(tmp_path / "scan.h5", "w") as file:
+            put(file, "exchange/data", virtual(frames.shape, *((at, whole[at]) for at in parts)))
+        options = "--center=7.5", "--angles=0:180", "--values=attenuation"
+        figures.append(peak_and_plan(tmp_path / "scan.h5", *options))
+    (peak, plan), (mapped_peak, mapped_plan) = figures
+    assert mapped_peak - peak <= mapped_plan - plan + MIB
