@@ -5,7 +5,7 @@
 #SBATCH --job-name=raysum
 #SBATCH --nodes=8
 #SBATCH --ntasks-per-node=4
-#SBATCH --gpus-per-task=1
+#SBATCH --gpus-per-node=4
 #SBATCH --time=04:00:00
 #SBATCH --exclusive
 #SBATCH --signal=B:USR1@600

@@ -5,7 +5,7 @@
 #SBATCH --job-name=raysum
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=4
-#SBATCH --gpus-per-task=1
+#SBATCH --gpus-per-node=4
 #SBATCH --time=01:00:00
 #SBATCH --signal=B:USR1@300
 #SBATCH --requeue

@@ -6,7 +6,7 @@
 #SBATCH --job-name=raysum-test
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=4
-#SBATCH --gpus-per-task=1
+#SBATCH --gpus-per-node=4
 #SBATCH --time=00:15:00
 set -uo pipefail
 

@@ -1,6 +1,7 @@
 """The scripts in slurm/, under a real Slurm of the test's own."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -167,13 +168,17 @@ def test_a_crash_ends_the_other_ranks(slurm, stand_in, monkeypatch):
         ("", 4, 4),
         ("--ntasks-per-node=2 --gpus-per-node=2 --cpus-per-task=4 --mem=10G", 2, 2),
         ("--ntasks-per-node=2 --gres=gpu:2 --cpus-per-gpu=4 --mem-per-cpu=1G", 2, 2),
-        ("--gres=gpu:a100:4 --gpus-per-task=0 --mem-per-gpu=1G", 4, 4),
+        ("--gres=gpu:a100:4 --gpus-per-node=0 --mem-per-gpu=1G", 4, 4),
+        ("--gpus-per-node=a100:4", 4, 4),
+        ("--gres=gpu:1", 4, 1),
+        ("--gpus-per-task=1", 4, 4),
     ],
 )
 def test_every_rank_sees_the_gpus_however_they_are_asked_for(slurm, stand_in, options, ranks, gpus):
     stand_in("raysum", 'echo "GPUs $CUDA_VISIBLE_DEVICES"')
     assert slurm.finish(slurm.submit(options.split(), "one-node.sbatch")) == ["COMPLETED"], log()
-    assert log().splitlines() == [f"GPUs {','.join(map(str, range(gpus)))}"] * ranks
+    assert re.findall("GPUs (\\d.*)", log()) == [",".join(map(str, range(gpus)))] * ranks
+    assert ("so few cores" in log()) == ("--cpus" not in options)
 
 
 @pytest.mark.parametrize("script", sorted(path.name for path in SCRIPTS.glob("*.sbatch")))
