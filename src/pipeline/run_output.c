@@ -80,6 +80,19 @@ static bool take_up(struct run *run, struct error *error)
     return run_replan(run, error);
 }
 
+/* Collective; the ranks agree on the result. The output has just taken its identity from the files
+ * that have the inputs' names now, which must be those that are open. */
+static bool check_inputs(const struct run *run, struct error *error)
+{
+    const struct job *job = &run->job;
+    const bool checks = run->comm->rank == 0;
+    bool ok = !checks || stamped_files_check(&job->scan->stamps, false, error);
+    for (enum array_role role = 0; ok && checks && role < ARRAY_ROLES; role++)
+        if (job->arrays[role].file)
+            ok = stamped_files_check(&job->arrays[role].file->stamps, false, error);
+    return comm_agree(run->comm, ok, error);
+}
+
 bool run_open_volume(struct run *run, const struct volume_description *volume, struct error *error)
 {
     double mark = clock_seconds();
@@ -91,7 +104,8 @@ bool run_open_volume(struct run *run, const struct volume_description *volume, s
     run->volume = *volume;
     const bool ok = (run->checkpoint = checkpoint_create(run, &run->volume, error)) &&
                     (run->output = output_create(run->comm, &run->target, &run->volume, error)) &&
-                    (take_up(run, error) || output_finish(run->output, false, error));
+                    ((check_inputs(run, error) && take_up(run, error)) ||
+                     output_finish(run->output, false, error));
     run->seconds[PHASE_START] += clock_lap(&mark);
     return ok;
 }

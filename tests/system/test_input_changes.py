@@ -1,7 +1,11 @@
 """An input that changes during a run stops it, in every way of reading."""
 
+import fcntl
 import os
 import signal
+import subprocess
+import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -9,6 +13,7 @@ import pytest
 import tifffile
 from image_files import write_image, write_series
 from jobs import Job
+from program import command
 from scan_files import CENTER, COUNTS, DEGREES, WHITE, put, source, virtual
 
 TALL = np.tile(COUNTS, (1, 200, 1))
@@ -119,3 +124,24 @@ def test_a_file_that_is_replaced_while_the_scan_is_opened(tmp_path):
             np.savetxt(angles, DEGREES)
         status, messages = job.end()
     assert status == 2 and "scan.h5 was replaced" in messages, messages
+
+
+def test_old_pixels_do_not_get_the_identity_of_a_new_file(tmp_path):
+    """The messages come between the survey and the output, and a full pipe holds them up."""
+    (tmp_path / "new").mkdir()
+    hdf5(tmp_path / "new", COUNTS // 2)
+    hdf5(tmp_path, COUNTS)
+    scan, options = tmp_path / "scan.h5", (*CENTER, "--angles=0:180", f"--white={WHITE}")
+    reading, writing = os.pipe()
+    os.write(writing, b"\n" * (fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ) - 1))
+    line = command("recon", scan, "-o", tmp_path / "out.h5", *options)
+    with subprocess.Popen(line, stderr=writing) as job, open(reading) as messages:
+        os.close(writing)
+        # The call that it waits in has the descriptor 2 as its first argument.
+        while Path(f"/proc/{job.pid}/syscall").read_text().split()[1:2] != ["0x2"]:
+            assert job.poll() is None
+            time.sleep(0.01)
+        os.replace(tmp_path / "new" / "scan.h5", scan)
+        assert "scan.h5 was replaced" in messages.read().strip()
+    assert job.returncode == 2
+    assert not list(tmp_path.glob("out*"))
