@@ -18,6 +18,8 @@ SLICES = 48
 CPU = ["--device", "cpu", "--threads", 1]
 OFTEN = ["--checkpoint-interval", 0.005]
 FBP = ["recon", "tall.h5", "--center", 95.5, "--block-slices", 1, "--voxel-samples", 2, *CPU]
+# The survey would take the rows that the tests spoil for a wide sample, or for a poor flat.
+FBP += ["--no-extend", "--air", "none"]
 CONE = ["recon", "cone.h5", "--center", 11.5, *CPU]
 PLANAR = ["recon", "small.h5", "--center", 11.5, *CPU]
 STORAGES = [
