@@ -98,7 +98,27 @@ static bool find_states(const struct checkpoint *checkpoint, struct error *error
     if (!comm_agree(comm, ok, error))
         return false;
     comm_broadcast(comm, job->states, planes * sizeof *job->states);
+    for (size_t plane = 0; plane < planes; plane++)
+        job->states[plane].measured_columns = job->geometry.columns;
     return saved_states_verify(comm, folder, job->states, job->finished, planes, error);
+}
+
+/* Planes that go on from another version's state would stand out among fresh ones. */
+static void avoid_mixing(const struct checkpoint *checkpoint)
+{
+    const struct job *job = &checkpoint->run->job;
+    const size_t planes = job->method->planes;
+    bool some_fresh = false, some_adopted = false;
+    for (size_t plane = 0; plane < planes; plane++) {
+        const struct saved_state *state = &job->states[plane];
+        some_fresh |= !job->finished[plane] && state->iterations == 0;
+        some_adopted |= state->iterations > 0 && !state->is_of_this_version;
+    }
+    if (!some_fresh || !some_adopted)
+        return;
+    memset(job->states, 0, planes * sizeof *job->states);
+    if (checkpoint->run->comm->rank == 0)
+        saved_states_prune(checkpoint->folder.text, NULL, planes);
 }
 
 bool checkpoint_take_up(struct checkpoint *checkpoint, struct output *output, struct error *error)
@@ -116,6 +136,7 @@ bool checkpoint_take_up(struct checkpoint *checkpoint, struct output *output, st
 
     if (run->target.resume && !find_states(checkpoint, error))
         return output_refuse_saved(&run->target, error);
+    avoid_mixing(checkpoint);
     run->resumed = (struct resumption){.slices = checkpoint->saved_slices};
     for (size_t plane = 0; plane < planes; plane++)
         if (!job->finished[plane])

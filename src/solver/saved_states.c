@@ -189,7 +189,7 @@ void saved_states_prune(const char *folder, const bool *finished, size_t planes)
     if (!listing)
         return;
     for (struct range held; next_state(listing, planes, &held);)
-        if (!memchr(finished + held.begin, false, range_length(held)))
+        if (!finished || !memchr(finished + held.begin, false, range_length(held)))
             unlink(saved_state_path(folder, held).text);
     closedir(listing);
 }

@@ -24,6 +24,7 @@ struct saved_state {
     struct range planes;
     size_t iterations;
     size_t ny, nx;           /* of its planes; 0 in format 1 */
+    size_t measured_columns; /* the width of format 1's projections, which were never extended */
     bool is_of_this_version; /* of the program */
     size_t bytes;
     uint64_t checksum;
@@ -61,5 +62,5 @@ bool saved_states_verify(const struct comm *comm, const char *folder,
                          const struct saved_state *states, const bool *finished, size_t planes,
                          struct error *error);
 
-/* Removes the states that hold only finished planes. */
+/* Removes the states that hold only finished planes; all of them if `finished` is NULL. */
 void saved_states_prune(const char *folder, const bool *finished, size_t planes);

@@ -24,7 +24,7 @@ def folder(tmp_path, monkeypatch):
     for path in [tmp_path, *tmp_path.rglob("*")]:
         path.chmod(0o755)  # make distcheck takes the right to write away
     monkeypatch.chdir(tmp_path)
-    for scan in ["cone.h5", "parallel.h5"]:
+    for scan in ["cone.h5", "parallel.h5", "wide.h5", "offset.h5"]:
         os.utime(scan, (SCAN_TIME, SCAN_TIME))
 
 
@@ -74,7 +74,7 @@ def identity_of(output):
     return saved_folder(output).with_name("new.identity")
 
 
-def job_of(output, **changes):
+def job_of(output, scan=None, **changes):
     """The command that left a checkpoint, or would have under other values of some options."""
     text = identity_of(output).read_text()
     for name, value in changes.items():
@@ -82,22 +82,21 @@ def job_of(output, **changes):
     identity_of(output).write_text(text)
     config = Path(f"{output.rstrip('/')}-job.ini")
     config.write_text(re.sub("checkpoint-interval.*", "", text))
-    return ["recon", "cone.h5" if "beam = cone" in text else "parallel.h5", "--config", config]
+    scan = scan or ("cone.h5" if "beam = cone" in text else "parallel.h5")
+    return ["recon", scan, "--config", config]
 
 
 @pytest.mark.parametrize(("output", "ranks"), [("fbp.h5", 1), ("fbp/", 2), ("planar.vol", 1)])
 def test_finished_slices_are_made_again(output, ranks):
     job = job_of(output)
-    finished = saved_slices(output, 6)
-    assert finished.any()
+    assert saved_slices(output, 6).any()
     product = saved_folder(output).with_name("new")
     for path in [product] if product.is_file() else product.iterdir():
         path.write_bytes(b"\xff" * path.stat().st_size)
     messages = succeed(*job, "-o", output, "--resume", ranks=ranks).stderr
     assert "raysum 0.1.0 saved the work" in messages
     succeed(*job, "-o", f"fresh-{output}")
-    compared = finished if "after iteration" in messages else ...
-    np.testing.assert_array_equal(read_any(output)[compared], read_any(f"fresh-{output}")[compared])
+    np.testing.assert_array_equal(read_any(output), read_any(f"fresh-{output}"))
 
 
 def saved_volume(output):
@@ -111,17 +110,30 @@ def saved_volume(output):
 
 @pytest.mark.parametrize(
     ("output", "margin", "ranks"),
-    [("cgls.vol", 0.3, 1), ("cgls.vol", 0, 2), ("tv.vol", 1.5, 3), ("planar.vol", 0.6, 1)],
+    [("cgls.vol", 0.3, 1), ("cgls.vol", 0, 2), ("tv.vol", 1.5, 3)],
 )
 def test_a_solver_takes_up_its_volume_whatever_the_margin_is_now(output, margin, ranks):
     """With no iteration left to do, the result is the saved volume."""
     saved = saved_volume(output)
     job = job_of(output, iterations=saved_iterations(output), margin=margin)
     succeed(*job, "-o", output, "--resume", "--split", "slab", ranks=ranks)
-    if output == "planar.vol":
-        np.testing.assert_allclose(read_any(output)[4:], saved, rtol=1e-6)
-    else:
-        np.testing.assert_allclose(read_any(output), saved[1:5] / CONE_VOXEL, rtol=1e-6)
+    np.testing.assert_allclose(read_any(output), saved[1:5] / CONE_VOXEL, rtol=1e-6)
+
+
+def test_a_solver_goes_on_though_the_rows_are_extended_now():
+    job = job_of("wide.vol", scan="wide.h5", iterations=saved_iterations("wide.vol") + 1)
+    messages = succeed(*job, "-o", "wide.vol", "--resume", ranks=2).stderr
+    assert "rows are extended" in messages and "after iteration" in messages
+
+
+def test_a_volume_stays_in_place_in_a_grid_that_has_grown():
+    """From 28 voxels to 33, so that the saved ones fall between the new."""
+    job = job_of("offset.vol", scan="offset.h5", iterations=saved_iterations("offset.vol"))
+    assert "after iteration" in succeed(*job, "-o", "offset.vol", "--resume").stderr
+    plane = np.fromfile("offset.vol", "f4").reshape(2, 33, 33)[0]
+    rod = np.maximum(plane - plane.max() / 2, 0)
+    middle = ((np.indices(plane.shape) - 16) * rod).sum((1, 2)) / rod.sum()
+    np.testing.assert_allclose(middle, [-2, 4], atol=0.1)
 
 
 @pytest.mark.parametrize("output", ["sirt.h5", "cgls.vol", "tv.vol"])

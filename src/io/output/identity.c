@@ -196,7 +196,7 @@ static bool is_same(struct entry was, struct entry is, bool same_version)
 /* A version that reads more of a scan's metadata may mirror or scale the volume. */
 static bool has_same_geometry(const struct entries *then, const struct entries *now)
 {
-    static const char *const names[] = {"beam", "flip", "reverse", "voxel", "source-axis"};
+    static const char *const names[] = {"beam", "flip", "reverse", "voxel", "source-axis", "pitch"};
     for (size_t i = 0; i < LENGTH_OF(names); i++)
         if (strcmp(entry_of(then, names[i]).used, entry_of(now, names[i]).used) != 0)
             return false;

@@ -13,6 +13,8 @@
 
 #define PIECE_BYTES (4 * MIB)
 
+_Static_assert(PIECE_BYTES >= sizeof(float) * 3 * MAX_COLUMNS, "adopt_plane holds three rows");
+
 /* One walk through the file serves both ways. */
 struct passage {
     const struct workspace *workspace;
@@ -299,7 +301,7 @@ static bool infer_sides(struct passage *passage, struct error *error)
         state->nx = problem->x.extent.columns - shorter + side;
         const size_t rows = carried.has_data ? range_length(rows_of(passage->workspace, state)) : 0;
         const size_t floats = (1 + carried.volume_count) * planes * state->ny * state->nx +
-                              problem->scan_views * rows * problem->data.extent.columns;
+                              problem->scan_views * rows * state->measured_columns;
         bytes = passage->offset + planes * numbers_bytes(passage) + floats * sizeof(float);
     }
     return bytes == state->bytes || refuse_damaged(passage, error);
@@ -326,11 +328,18 @@ static bool adopt_history(struct passage *passage, struct error *error)
     return true;
 }
 
-/* The part of an axis that a centred axis of another length covers. */
+/* The part of an axis that lies between the ends of a centred axis of another length. */
 static struct range centred_part(size_t length, size_t other_length)
 {
-    const size_t shared = size_min(length, other_length), begin = (length - shared) / 2;
-    return (struct range){begin, begin + shared};
+    const size_t begin = size_divide_up(length - size_min(length, other_length), 2);
+    return (struct range){begin, length - begin};
+}
+
+/* The places of the other axis on either side of one in that part. They are one and the same if
+ * both lengths are even or both odd. */
+static size_t place_beside(size_t place, size_t side, size_t length, size_t other_length)
+{
+    return (2 * place + other_length - length + side) / 2;
 }
 
 static bool adopt_plane(const struct passage *passage, size_t place, struct vector plane,
@@ -340,18 +349,24 @@ static bool adopt_plane(const struct passage *passage, size_t place, struct vect
     const size_t ny = passage->state.ny, nx = passage->state.nx;
     const struct range rows = centred_part(plane.extent.rows, ny);
     const struct range columns = centred_part(plane.extent.columns, nx);
-    const size_t first = (place * ny + centred_part(ny, plane.extent.rows).begin) * nx +
-                         centred_part(nx, plane.extent.columns).begin;
-    const size_t bytes = range_length(columns) * sizeof(float);
-    const float *values = passage->buffer;
+    float *above = passage->buffer, *values = above + 2 * nx;
     for (size_t row = rows.begin; row < rows.end; row++) {
-        if (!read_bytes(passage, bytes, (first + (row - rows.begin) * nx) * sizeof(float), error))
+        const size_t first = place_beside(row, 0, plane.extent.rows, ny);
+        const size_t last = place_beside(row, 1, plane.extent.rows, ny);
+        const float *below = above + (last - first) * nx;
+        if (!read_bytes(passage, (last - first + 1) * nx * sizeof(float),
+                        (place * ny + first) * nx * sizeof(float), error))
             return false;
-        for (size_t column = 0; column < range_length(columns); column++)
+        for (size_t column = columns.begin; column < columns.end; column++) {
+            const size_t left = place_beside(column, 0, plane.extent.columns, nx);
+            const size_t right = place_beside(column, 1, plane.extent.columns, nx);
+            values[column] = ((above[left] + above[right]) + (below[left] + below[right])) / 4;
             if (!isfinite(values[column]))
                 return refuse_damaged(passage, error);
+        }
         if (!backend->ops->copy(backend, strided_from(plane.at, 0, row, columns.begin).values,
-                                values, bytes, error))
+                                values + columns.begin, range_length(columns) * sizeof(float),
+                                error))
             return false;
     }
     return true;
