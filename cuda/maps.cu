@@ -9,7 +9,7 @@ constexpr size_t MAX_GRID_X = 0x7fffffff;
 
 // Copies of the longest formula would overflow the instruction cache, and halve its speed.
 template <class Map> constexpr unsigned LOOP_COPIES = COLUMNS_A_THREAD;
-template <> constexpr unsigned LOOP_COPIES<attenuate_map> = 1;
+template <> constexpr unsigned LOOP_COPIES<repair_map> = 1;
 
 // A block takes a run of one row, so that what a formula derives from the row is worked out once.
 template <class Map, void formula(const Map *, size_t, size_t, size_t)>

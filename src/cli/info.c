@@ -13,7 +13,7 @@ bool command_info(const struct invocation *invocation, struct error *error)
     bool ok = run_open(&run, invocation->comm, TASK_RECONSTRUCT, &invocation->settings, error);
     if (ok)
         describe_scan(report_result, &run.job);
-    ok = ok && (machine->ranks ? run_imagine : run_prepare)(&run, error) &&
+    ok = ok && (machine->ranks ? run_imagine(&run, error) : run_prepare(&run, false, error)) &&
          comm_agree(run.comm, accounts_foresee(&traffic, &run.job, &run.plan, &run.machine, error),
                     error);
     if (ok) {

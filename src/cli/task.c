@@ -88,7 +88,7 @@ bool task_perform(const struct invocation *invocation, enum task task, struct er
     const double start = clock_seconds();
     struct run run;
     bool ok = run_open(&run, invocation->comm, task, &invocation->settings, error) &&
-              run_prepare(&run, error);
+              run_prepare(&run, true, error);
     if (run.doubt.raised && task == TASK_RECONSTRUCT)
         try_centers_for(&run, invocation, error);
     if (ok) {

@@ -239,9 +239,12 @@ float *attenuation_run(struct attenuation *attenuation, const struct raw_block *
         .flip_rows = block->flip_rows,
         .attenuation = attenuation->result,
         .fates = attenuation->fates};
+    const struct extent runs = {extent.planes, extent.rows,
+                                size_divide_up(extent.columns, REPAIR_RUN)};
     attenuation->seen += extent.planes * extent.rows * extent.columns * spec->bin * spec->row_bin;
     const bool ok = (block->same_references || calibrate(attenuation, block, error)) &&
-                    map_attenuate(attenuation->backend, &map, extent, error);
+                    map_attenuate(attenuation->backend, &map, extent, error) &&
+                    map_repair(attenuation->backend, &(struct repair_map){map}, runs, error);
     return ok ? attenuation->result : NULL;
 }
 

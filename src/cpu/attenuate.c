@@ -29,17 +29,19 @@ void cpu_attenuate(const struct attenuate_map *map, size_t view, size_t row, str
 {
     const struct readout readout = map->readout;
     const struct site first = bin_corner(map, view, row, columns.begin);
-    const bool unbinned = map->bin == 1 && map->row_bin == 1;
     float *values = bin_result(map, view, row, 0);
-    if (unbinned && readout.type == SAMPLE_UINT16)
+    if (map->bin > 1) {
+        const struct attenuate_map copy = *map; /* which no store can change */
+        for (size_t column = columns.begin; column < columns.end; column++)
+            attenuate_at(&copy, view, row, column);
+        return;
+    }
+    if (readout.type == SAMPLE_UINT16)
         read_type(map, SAMPLE_UINT16, first, columns.end, values);
-    else if (unbinned && readout.type == SAMPLE_FLOAT32)
+    else if (readout.type == SAMPLE_FLOAT32)
         read_type(map, SAMPLE_FLOAT32, first, columns.end, values);
-    else if (unbinned)
+    else
         read_type(map, readout.type, first, columns.end, values);
     for (size_t column = columns.begin; column < columns.end; column++)
-        if (unbinned && !isnan(values[column]))
-            values[column] = attenuation_of(&readout, values[column]);
-        else
-            attenuate_at(map, view, row, column);
+        values[column] = attenuation_of(&readout, values[column]);
 }

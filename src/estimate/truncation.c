@@ -84,22 +84,30 @@ static struct quadratic fit_quadratic(const double *values, size_t count)
                               sqrt(fmax(left, 0) * n) / sum};
 }
 
-/* 0 if neither is a parabola. */
-static size_t strips_to_fit(const struct sinogram *sinogram, size_t side)
+/* Sums the squares of the lines that hold the sample over so many strips. */
+static void sum_squares(const struct sinogram *sinogram, size_t side, size_t count, double *sums)
 {
     const struct samples strips = sinogram->strips;
-    for (size_t parts = 2; parts <= 5; parts += 3) {
-        const size_t count = size_max(strips.columns / parts, FEWEST_STRIPS);
-        double sums[SINOGRAM_STRIPS] = {0}, squares[SINOGRAM_STRIPS];
-        for (size_t line = 0; line < strips.frames * strips.rows; line++)
-            if (read_squares(sinogram, line / strips.rows, line % strips.rows, side, count,
-                             squares) == count)
-                for (size_t i = 0; i < count; i++)
-                    sums[i] += squares[i];
-        if (fit_quadratic(sums, count).misfit < GREATEST_MISFIT)
-            return count;
-    }
-    return 0;
+    double squares[SINOGRAM_STRIPS];
+    for (size_t line = 0; line < strips.frames * strips.rows; line++)
+        if (read_squares(sinogram, line / strips.rows, line % strips.rows, side, count, squares) ==
+            count)
+            for (size_t i = 0; i < count; i++)
+                sums[i] += squares[i];
+}
+
+/* 0 if the rows are flatter at the edge than further in, as in a tank, which no cylinder's are. */
+static size_t strips_to_fit(const struct sinogram *sinogram, size_t side)
+{
+    const size_t half = size_max(sinogram->strips.columns / 2, FEWEST_STRIPS);
+    const size_t fifth = size_max(sinogram->strips.columns / 5, FEWEST_STRIPS);
+    double of_half[SINOGRAM_STRIPS] = {0}, of_fifth[SINOGRAM_STRIPS] = {0};
+    sum_squares(sinogram, side, half, of_half);
+    if (fit_quadratic(of_half, half).misfit < GREATEST_MISFIT)
+        return half;
+    sum_squares(sinogram, side, fifth, of_fifth);
+    const double outer_rise = of_fifth[fifth / 2] - of_fifth[0];
+    return outer_rise > EDGE_SHARE * (of_fifth[fifth - 1] - of_fifth[0]) ? fifth : 0;
 }
 
 /* In columns. The slope is the one `depth` columns inside the edge. All are NaN without the sample,

@@ -33,10 +33,13 @@ INLINED_FORMULA float ordinary_brightness(const struct readout *readout, struct 
     const struct reading reading = read_pixel(readout, site);
     const float brightness = reading.counts / reading.open_beam;
     const bool is_attenuation = readout->values == VALUES_ATTENUATION;
-    const ptrdiff_t to_other = (zingers.travel > 0) * (((site.view == 0) & (readout->views > 1)) - (site.view > 0));
-    const float excess = read_sample(readout, site) - read_sample(readout, site_moved(site, to_other, 0, 0));
+    const ptrdiff_t to_other =
+        (zingers.travel > 0) * (((site.view == 0) & (readout->views > 1)) - (site.view > 0));
+    const float excess =
+        read_sample(readout, site) - read_sample(readout, site_moved(site, to_other, 0, 0));
     const bool ordinary = is_measured(reading) & !is_opaque(readout, reading) &
-                          (is_attenuation | (brightness >= LEAST_TRANSMISSION)) & (zingers.threshold == 0) &
+                          (is_attenuation | (brightness >= LEAST_TRANSMISSION)) &
+                          (zingers.threshold == 0) &
                           !stands_out(readout, reading, is_attenuation ? -excess : excess);
     return brightness + nan_if(!ordinary);
 }
@@ -83,21 +86,55 @@ FORMULA float *bin_result(const struct attenuate_map *map, size_t view, size_t r
 }
 
 /* Binning after the logarithm keeps the mean attenuation. */
-FORMULA void attenuate_at(const struct attenuate_map *map, size_t view, size_t row, size_t column)
+INLINED_FORMULA float binned_attenuation(const struct attenuate_map *map, struct site corner,
+                                         bool repairs)
 {
     const struct readout *readout = &map->readout;
-    const size_t bin = map->bin, row_bin = map->row_bin;
-    const struct site corner = bin_corner(map, view, row, column);
     float sum = 0;
-    for (struct site site = corner; site.row < corner.row + row_bin; site.row++)
-        for (site.column = corner.column; site.column < corner.column + bin; site.column++) {
+    for (struct site site = corner; site.row < corner.row + map->row_bin; site.row++)
+        for (site.column = corner.column; site.column < corner.column + map->bin; site.column++) {
             float brightness = ordinary_brightness(readout, site, map->zingers);
-            if (isnan(brightness))
+            if (repairs && isnan(brightness))
                 brightness = corrected_brightness(map, site);
             sum += map->bins_transmission ? transmission_of(readout, brightness)
                                           : attenuation_of(readout, brightness);
         }
-    const float mean = sum / (float)(bin * row_bin);
+    const float mean = sum / (float)(map->bin * map->row_bin);
+    return map->bins_transmission ? -logf(mean < LEAST_TRANSMISSION ? LEAST_TRANSMISSION : mean)
+                                  : mean;
+}
+
+/* The first of two passes, which leaves NaN wherever there is more to do. With nothing to call, it
+ * takes few registers on a GPU, and vectors on a CPU. */
+FORMULA void attenuate_at(const struct attenuate_map *map, size_t view, size_t row, size_t column)
+{
+    struct readout usual = map->readout;
+    usual.type = SAMPLE_UINT16;
+    usual.values = VALUES_COUNTS;
+    const struct site corner = bin_corner(map, view, row, column);
     *bin_result(map, view, row, column) =
-        map->bins_transmission ? -logf(fmaxf(mean, LEAST_TRANSMISSION)) : mean;
+        map->bin == 1 && map->readout.type == usual.type && map->readout.values == usual.values
+            ? attenuation_of(&usual, ordinary_brightness(&usual, corner, map->zingers))
+            : binned_attenuation(map, corner, false);
+}
+
+enum { REPAIR_RUN = 8 }; /* columns, which a GPU's thread loads at once */
+
+/* The second pass. Extent: as the first, but runs of columns. */
+struct repair_map {
+    struct attenuate_map first;
+};
+
+FORMULA void repair_at(const struct repair_map *map, size_t view, size_t row, size_t run)
+{
+    const struct attenuate_map *first = &map->first;
+    float *results = bin_result(first, view, row, 0), sum = 0;
+    const size_t begin = run * REPAIR_RUN, last = first->binned_columns - 1;
+    UNROLLED
+    for (size_t i = 0; i < REPAIR_RUN; i++)
+        sum += results[begin + i < last ? begin + i : last];
+    for (size_t column = begin; isnan(sum) && column < begin + REPAIR_RUN && column <= last;
+         column++)
+        if (isnan(results[column]))
+            results[column] = binned_attenuation(first, bin_corner(first, view, row, column), true);
 }

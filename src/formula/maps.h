@@ -23,7 +23,7 @@
 
 // clang-format off
 #define POINTWISE_MAPS(X) \
-    X(average) X(open_beam) X(flag_unreachable) \
+    X(average) X(open_beam) X(flag_unreachable) X(repair) \
     X(gauge_air) X(subtract_air) X(trace) X(inpaint) X(extend) X(linearize) \
     X(enlist) X(median) X(unsort) X(unrest) X(total) X(excess) X(mark) X(bridge) X(level) \
     X(analyze) X(coarsen) X(destripe) X(keep) X(expose) X(damp) X(retrieve) \

@@ -64,3 +64,7 @@ bool stack_check_frame(const struct stack *stack, size_t frame, struct error *er
 
 /* Makes reading fail if any of the files has changed by then. They must outlive the stack's use. */
 void stack_check_on_first_read(struct stack *stack, const struct stamped_files *files);
+
+/* As stack_read, for a source that reads another stack, so that the traffic counts once. */
+bool stack_read_uncounted(struct stack *stack, struct range frames, struct range rows,
+                          void *samples, struct error *error);

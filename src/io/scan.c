@@ -197,6 +197,7 @@ void scan_close(struct scan *scan)
     free(scan->file_degrees);
     acquisition_close(&scan->stored);
     stage_clear(&scan->stage);
+    free(scan->unreadable_flip);
     free(scan->detector_turn);
     free(scan->view_numbers);
     free(scan);

@@ -72,8 +72,9 @@ struct scan {
      * distances and leave the beam open. */
     struct acquisition stored;
     struct stage_record stage;
-    char *detector_turn; /* names a rotation of the detector that is no flip; else NULL */
-    struct box region;   /* the file's choice of the unbinned default grid; an empty range is all */
+    char *unreadable_flip; /* names a flag that is there but cannot be read; else NULL */
+    char *detector_turn;   /* names a rotation of the detector that is no flip; else NULL */
+    struct box region; /* the file's choice of the unbinned default grid; an empty range is all */
     /* All that the scan is read from, link targets and virtual sources too. */
     struct path_list files;
     struct stamped_files stamps; /* of those, as they were when the scan was opened */

@@ -172,14 +172,13 @@ static bool check_files_once(struct stack *stack, struct error *error)
     return false;
 }
 
-bool stack_read(struct stack *stack, struct range frames, struct range rows, void *samples,
-                struct error *error)
+bool stack_read_uncounted(struct stack *stack, struct range frames, struct range rows,
+                          void *samples, struct error *error)
 {
     if (!check_files_once(stack, error))
         return false;
     const size_t frame_bytes =
         range_length(rows) * stack->shape.columns * sample_size(stack->shape.type);
-    traffic_count(TRAFFIC_READ, range_length(frames) * frame_bytes);
     for (size_t begin = frames.begin, end; frame_bytes && begin < frames.end; begin = end) {
         struct frame_source *source = stack->sources[begin];
         end = begin + 1;
@@ -191,4 +190,12 @@ bool stack_read(struct stack *stack, struct range frames, struct range rows, voi
             return false;
     }
     return true;
+}
+
+bool stack_read(struct stack *stack, struct range frames, struct range rows, void *samples,
+                struct error *error)
+{
+    traffic_count(TRAFFIC_READ,
+                  range_length(frames) * range_length(rows) * stack_row_bytes(stack->shape));
+    return stack_read_uncounted(stack, frames, rows, samples, error);
 }

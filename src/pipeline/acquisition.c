@@ -136,6 +136,11 @@ static bool settle_instrument(struct acquisition *acquisition,
                               const struct geometry_settings *options, const struct scan *scan,
                               struct error *error)
 {
+    if (scan->unreadable_flip && !options->flip)
+        return BAD_INPUT(error,
+                         "cannot read %s, which a newer HDF5 may have written; give --flip "
+                         "columns, rows or none",
+                         scan->unreadable_flip);
     if (scan->detector_turn && !options->roll.given)
         return BAD_INPUT(error,
                          "%s turns the detector, and is no flip; give that turn with --roll, or "

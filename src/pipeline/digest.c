@@ -10,8 +10,8 @@ enum { NOISE_VIEWS = 12, NOISE_SAMPLES = 2048 };
 
 struct reader {
     struct digest *digest;
-    size_t first_view, views, threads;
-    double *sums; /* of each pixel over the views, then as many counts */
+    size_t first_view, views;
+    float *sums; /* for each worker: of each pixel over the views, then as many counts */
     double noises[NOISE_VIEWS];
 };
 
@@ -29,47 +29,46 @@ static double noise_of(struct samples attenuation, size_t frame)
     return quantile_of(bends, count, 0.5) / (MEDIAN_DEVIATION * sqrt(6));
 }
 
-static void boil_down(struct reader *reader, struct samples attenuation, size_t frame, size_t view)
+/* Returns how many of its samples are bad. */
+static size_t boil_down(const float *line, size_t columns, float *strips, size_t count, float *sums,
+                        float *counts)
 {
-    const struct samples strips = reader->digest->strips;
     size_t bad = 0;
-    for (size_t row = 0; row < strips.rows; row++) {
-        const float *line = samples_line(attenuation, frame, row);
-        for (size_t strip = 0; strip < strips.columns; strip++) {
-            const struct range columns =
-                range_share((struct range){0, attenuation.columns}, strip, strips.columns);
-            samples_line(strips, view, row)[strip] =
-                (float)mean_of_values(line + columns.begin, range_length(columns));
+    for (size_t strip = 0; strip < count; strip++) {
+        const struct range part = range_share((struct range){0, columns}, strip, count);
+        float sum = 0, good = 0;
+#pragma omp simd reduction(+ : sum, good)
+        for (size_t column = part.begin; column < part.end; column++) {
+            const float value = isnan(line[column]) ? 0 : line[column];
+            const float weight = isnan(line[column]) ? 0.0F : 1.0F;
+            sum += value;
+            good += weight;
+            sums[column] += value;
+            counts[column] += weight;
         }
-        for (size_t column = 0; column < attenuation.columns; column++)
-            bad += isnan(line[column]) != 0;
+        strips[strip] = sum / good;
+        bad += range_length(part) - (size_t)good;
     }
-    reader->digest->bad_shares[view] = (float)bad / (float)(attenuation.rows * attenuation.columns);
-    for (size_t i = 0; i < NOISE_VIEWS; i++)
-        if (view == (2 * i + 1) * reader->views / (2 * NOISE_VIEWS))
-            reader->noises[i] = noise_of(attenuation, frame);
+    return bad;
 }
 
-static void consume(void *context, size_t first, struct samples attenuation)
+static void consume(void *context, size_t first, size_t worker, struct samples attenuation)
 {
     struct reader *reader = context;
-    const size_t pixels = attenuation.rows * attenuation.columns;
-#pragma omp parallel num_threads((int)reader->threads)
-    {
-#pragma omp for nowait
-        for (size_t frame = 0; frame < attenuation.frames; frame++)
-            boil_down(reader, attenuation, frame, reader->first_view + first + frame);
-#pragma omp for
-        for (size_t row = 0; row < attenuation.rows; row++) {
-            double *sums = reader->sums + row * attenuation.columns;
-            for (size_t frame = 0; frame < attenuation.frames; frame++) {
-                const float *line = samples_line(attenuation, frame, row);
-                for (size_t column = 0; column < attenuation.columns; column++) {
-                    sums[column] += isnan(line[column]) ? 0 : line[column];
-                    sums[pixels + column] += !isnan(line[column]);
-                }
-            }
-        }
+    const struct samples strips = reader->digest->strips;
+    const size_t columns = attenuation.columns, pixels = attenuation.rows * columns;
+    float *sums = reader->sums + 2 * pixels * worker;
+    for (size_t frame = 0; frame < attenuation.frames; frame++) {
+        const size_t view = reader->first_view + first + frame;
+        size_t bad = 0;
+        for (size_t row = 0; row < strips.rows; row++)
+            bad += boil_down(samples_line(attenuation, frame, row), columns,
+                             samples_line(strips, view, row), strips.columns, sums + row * columns,
+                             sums + pixels + row * columns);
+        reader->digest->bad_shares[view] = (float)bad / (float)pixels;
+        for (size_t i = 0; i < NOISE_VIEWS; i++)
+            if (view == (2 * i + 1) * reader->views / (2 * NOISE_VIEWS))
+                reader->noises[i] = noise_of(attenuation, frame);
     }
 }
 
@@ -80,17 +79,19 @@ static void gather_floats(const struct comm *comm, float *values, size_t count)
     comm_sum(comm, (uint64_t *)values, size_divide_up(count, 2));
 }
 
-static void join_ranks(struct reader *reader, const struct comm *comm)
+static void join_ranks(struct reader *reader, const struct comm *comm, size_t workers, double *sums)
 {
     struct digest *digest = reader->digest;
     const size_t pixels = samples_count(digest->mean_view);
     gather_floats(comm, digest->strips.values, samples_count(digest->strips));
     gather_floats(comm, digest->bad_shares, reader->views);
-    comm_sum_doubles(comm, reader->sums, 2 * pixels);
+    for (size_t worker = 0; worker < workers; worker++)
+        for (size_t i = 0; i < 2 * pixels; i++)
+            sums[i] += reader->sums[2 * pixels * worker + i];
+    comm_sum_doubles(comm, sums, 2 * pixels);
     comm_sum_doubles(comm, reader->noises, NOISE_VIEWS);
     for (size_t pixel = 0; pixel < pixels; pixel++)
-        digest->mean_view.values[pixel] =
-            (float)(reader->sums[pixel] / reader->sums[pixels + pixel]);
+        digest->mean_view.values[pixel] = (float)(sums[pixel] / sums[pixels + pixel]);
     float noises[NOISE_VIEWS];
     for (size_t i = 0; i < NOISE_VIEWS; i++)
         noises[i] = (float)reader->noises[i];
@@ -107,14 +108,15 @@ bool digest_read(struct digest *digest, const struct job *job, const struct comm
     const size_t strips = samples_count(digest->strips);
     digest->strips.values = memory_alloc(size_round_up(strips, 2), sizeof(float), error);
     digest->bad_shares = memory_alloc(size_round_up(views, 2), sizeof(float), error);
+    const size_t totals = 2 * rows.count * columns;
     struct reader reader = {digest,
                             share.begin,
                             views,
-                            machine->threads,
-                            memory_alloc(2 * rows.count * columns, sizeof(double), error),
+                            memory_alloc(machine->threads * totals, sizeof(float), error),
                             {0}};
+    double *sums = memory_alloc(totals, sizeof *sums, error);
     size_t *own = memory_alloc(range_length(share), sizeof *own, error);
-    bool ok = digest->strips.values && digest->bad_shares && reader.sums && own &&
+    bool ok = digest->strips.values && digest->bad_shares && reader.sums && sums && own &&
               samples_create(&digest->mean_view, 1, rows.count, columns, error);
     if (ok && range_length(share)) {
         for (size_t view = share.begin; view < share.end; view++)
@@ -124,8 +126,9 @@ bool digest_read(struct digest *digest, const struct job *job, const struct comm
                            error);
     }
     if ((ok = comm_agree(comm, ok, error) && ok))
-        join_ranks(&reader, comm);
+        join_ranks(&reader, comm, machine->threads, sums);
     free(reader.sums);
+    free(sums);
     free(own);
     return ok;
 }

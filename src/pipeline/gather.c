@@ -76,7 +76,7 @@ static bool gather_box(void *context, size_t item, size_t worker, struct error *
 }
 
 void *gather_rows(struct stack *stack, struct index_list frames, struct index_list rows,
-                  const struct machine *machine, struct error *error)
+                  size_t threads, struct error *error)
 {
     const struct stack_shape shape = stack ? stack_shape(stack) : (struct stack_shape){0};
     struct gather gather = {
@@ -93,12 +93,8 @@ void *gather_rows(struct stack *stack, struct index_list frames, struct index_li
         gather.frame_group_count =
             find_groups(&gather, frames, frame_grain_end, gather.frame_groups);
         gather.row_group_count = find_groups(&gather, rows, row_grain_end, gather.row_groups);
-        const size_t grain_bytes =
-            frame_grain_end(&gather, 0) * shape.grain_rows * stack_row_bytes(shape);
-        const size_t affordable = machine->host_bytes / (grain_bytes + shape.reader_bytes);
-        ok = workers_run(size_max(size_min(machine->threads, affordable), 1),
-                         gather.frame_group_count * gather.row_group_count, gather_box, &gather,
-                         error);
+        ok = workers_run(threads, gather.frame_group_count * gather.row_group_count, gather_box,
+                         &gather, error);
     }
     free(gather.frame_groups);
     free(gather.row_groups);

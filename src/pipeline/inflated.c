@@ -99,8 +99,10 @@ bool inflated_fill(struct inflated *inflated, const struct comm *comm, const str
         return true;
     bool ok = inflated_want(inflated, job, plan, machine, error);
     ok = comm_agree(comm, ok, error) && ok;
+    frame_cache_close(job->frame_cache);
     for (enum stack_role role = 0; ok && role < STACK_ROLES; role++)
         ok = fill_stack(inflated, comm, job, role, progress, error);
+    frame_cache_empty(job->frame_cache);
     inflated->filled = ok;
     return ok;
 }

@@ -137,6 +137,7 @@ bool job_borrow(struct job *job, const struct job *lender, const struct settings
                         .row_bin = lender->row_bin,
                         .calibrating = lender->calibrating,
                         .calibration = lender->calibration,
+                        .frame_cache = lender->frame_cache,
                         .digest = lender->digest};
     job->calibration.views = job->calibrating.exposures[STACK_PROJECTIONS];
     return acquire(job, error);

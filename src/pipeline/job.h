@@ -3,6 +3,7 @@
 
 #include "correct/corrector.h"
 #include "geometry/trajectory.h"
+#include "io/frame_cache.h"
 #include "io/number_table.h"
 #include "pipeline/acquisition.h"
 #include "pipeline/arrays.h"
@@ -23,6 +24,7 @@ struct job {
     struct stack_shape shape; /* of the projections */
     size_t bin, row_bin;      /* the second is less only if there are fewer rows */
     bool flip_rows;
+    struct frame_cache *frame_cache; /* of the projections, which own it; may be NULL */
     struct calibrating calibrating;
     struct calibration calibration;
     struct digest digest;
@@ -66,8 +68,8 @@ bool job_survey(struct job *job, const struct comm *comm, const struct machine *
 /* Works out the rest, once the acquisition has its centre. Collective; every rank gets the same. */
 bool job_define(struct job *job, const struct comm *comm, struct error *error);
 
-/* A second job on the lender's open scan, under settings that name the same scan and binning. Release
- * it even on failure. */
+/* A second job on the lender's open scan, under settings that name the same scan and binning.
+ * Release it even on failure. */
 bool job_borrow(struct job *job, const struct job *lender, const struct settings *settings,
                 struct error *error);
 

@@ -1,6 +1,7 @@
 #include "pipeline/probe.h"
 
 #include "base/memory.h"
+#include "base/workers.h"
 #include "cpu/backend.h"
 #include "pipeline/gather.h"
 #include "pipeline/job.h"
@@ -8,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH_PIXELS = 1 << 21 };
+/* Small enough for a cache. */
+enum { BATCH_PIXELS = 1 << 17 };
 
 /* Of the flats, and of the darks, where a probe need not be exact. */
 enum { MOST_REFERENCE_FRAMES = 12 };
@@ -19,6 +21,18 @@ struct index_list probe_spread(size_t count, size_t most, size_t *indices)
     for (size_t i = 0; i < picked; i++)
         indices[i] = (2 * i + 1) * count / (2 * picked);
     return (struct index_list){indices, picked};
+}
+
+static size_t gather_threads(const struct probe *probe, enum stack_role role)
+{
+    const struct stack *stack = probe->job->scan->stacks[role];
+    if (!stack)
+        return 1;
+    const struct stack_shape shape = stack_shape(stack);
+    const size_t grain_bytes =
+        stack_grain_end(stack, 0) * shape.grain_rows * stack_row_bytes(shape);
+    const size_t affordable = probe->machine->host_bytes / (grain_bytes + shape.reader_bytes);
+    return size_max(size_min(probe->machine->threads, affordable), 1);
 }
 
 static struct index_list part_of(struct index_list list, struct range part)
@@ -35,11 +49,12 @@ bool probe_samples(const struct probe *probe, enum stack_role role, struct index
     const size_t columns = size_min(all_columns, most_columns);
     bool ok = samples_create(samples, frames.count, rows.count, columns, error);
     const size_t at_once =
-        size_round_up(size_divide_up(BATCH_PIXELS, all_columns), size_max(shape.grain_rows, 1));
+        size_round_up(size_divide_up(probe->machine->threads * BATCH_PIXELS, all_columns),
+                      size_max(shape.grain_rows, 1));
     for (size_t piece = 0; ok && frames.count && piece * at_once < rows.count; piece++) {
         const struct range part = range_piece((struct range){0, rows.count}, piece, at_once);
         void *raw = gather_rows(probe->job->scan->stacks[role], frames, part_of(rows, part),
-                                probe->machine, error);
+                                gather_threads(probe, role), error);
         const size_t height = range_length(part);
         for (size_t line = 0; raw && line < frames.count * height; line++) {
             float *values = samples_line(*samples, line / height, part.begin + line % height);
@@ -82,8 +97,8 @@ static bool pick_references(struct subscan *subscan, const struct probe *probe,
         return false;
     const struct index_list frames =
         probe_spread(shape.frames, probe->is_exact ? shape.frames : MOST_REFERENCE_FRAMES, indices);
-    subscan->references[role] =
-        gather_rows(probe->job->scan->stacks[role], frames, rows, probe->machine, error);
+    subscan->references[role] = gather_rows(probe->job->scan->stacks[role], frames, rows,
+                                            gather_threads(probe, role), error);
     *(role == STACK_FLATS ? &subscan->block.flats : &subscan->block.darks) =
         (struct frames){subscan->references[role], shape.type, frames.count};
     const bool ok =
@@ -125,60 +140,99 @@ static bool pick_subscan(struct subscan *subscan, const struct probe *probe,
     return true;
 }
 
+struct batches {
+    const struct probe *probe;
+    struct subscan subscan;
+    struct index_list views, rows;
+    size_t *starts, count;
+    size_t threads; /* of each worker */
+    struct backend *cpu;
+    struct attenuation **attenuations; /* one for each worker */
+    probe_consumer *consume;
+    void *context;
+};
+
 /* A batch goes on to the end of its last grain, which would else be decoded twice. */
-static struct range next_batch(const struct stack *stack, struct index_list views, size_t begin,
-                               size_t usual)
+static void cut_batches(struct batches *batches)
 {
-    struct range batch = {begin, size_min(begin + usual, views.count)};
-    const size_t grain_end = stack_grain_end(stack, views.items[batch.end - 1]);
-    while (batch.end < views.count && views.items[batch.end] < grain_end)
-        batch.end++;
-    return batch;
+    const struct stack *stack = batches->probe->job->scan->stacks[STACK_PROJECTIONS];
+    const struct index_list views = batches->views;
+    for (size_t end = 0; end < views.count; batches->starts[++batches->count] = end) {
+        end = size_min(end + batches->subscan.spec.views, views.count);
+        const size_t grain_end = stack_grain_end(stack, views.items[end - 1]);
+        while (end < views.count && views.items[end] < grain_end)
+            end++;
+    }
+}
+
+static bool correct_batch(void *context, size_t index, size_t worker, struct error *error)
+{
+    const struct batches *batches = context;
+    const struct job *job = batches->probe->job;
+    const struct attenuation_spec *spec = &batches->subscan.spec;
+    const struct range batch = {batches->starts[index], batches->starts[index + 1]};
+    struct attenuation **attenuation = &batches->attenuations[worker];
+    struct raw_block block = batches->subscan.block;
+    block.same_references = *attenuation;
+    if (!*attenuation && !(*attenuation = attenuation_create(batches->cpu, spec, error)))
+        return false;
+    void *raw = gather_rows(job->scan->stacks[STACK_PROJECTIONS], part_of(batches->views, batch),
+                            batches->rows, batches->threads, error);
+    block.projections = (struct frames){raw, job->shape.type, range_length(batch)};
+    block.first_view = batch.begin;
+    bool ok = raw;
+    for (size_t piece = 0; ok && piece * spec->views < range_length(batch); piece++) {
+        block.views = range_piece((struct range){0, range_length(batch)}, piece, spec->views);
+        const struct samples result = {range_length(block.views), block.height, job->shape.columns,
+                                       attenuation_run(*attenuation, &block, error)};
+        block.same_references = true;
+        if ((ok = result.values))
+            batches->consume(batches->context, batch.begin + block.views.begin, worker, result);
+    }
+    free(raw);
+    return ok;
 }
 
 bool probe_correct(const struct probe *probe, struct index_list views, struct index_list rows,
                    probe_consumer *consume, void *context, struct error *error)
 {
-    const struct job *job = probe->job;
-    struct stack *stack = job->scan->stacks[STACK_PROJECTIONS];
-    struct subscan subscan = {0};
-    struct raw_block *block = &subscan.block;
-    struct attenuation *attenuation = NULL;
-    struct backend *cpu =
-        cpu_backend_create(&(struct backend_request){.threads = probe->machine->threads}, error);
-    bool ok = cpu && pick_subscan(&subscan, probe, views, rows, error) &&
-              (attenuation = attenuation_create(cpu, &subscan.spec, error));
-    for (struct range batch = {0, 0}; ok && batch.end < views.count;) {
-        batch = next_batch(stack, views, batch.end, subscan.spec.views);
-        void *raw = gather_rows(stack, part_of(views, batch), rows, probe->machine, error);
-        block->projections = (struct frames){raw, job->shape.type, range_length(batch)};
-        block->first_view = batch.begin;
-        ok = raw;
-        for (size_t piece = 0; ok && piece * subscan.spec.views < range_length(batch); piece++) {
-            block->views =
-                range_piece((struct range){0, range_length(batch)}, piece, subscan.spec.views);
-            const struct samples result = {range_length(block->views), rows.count,
-                                           job->shape.columns,
-                                           attenuation_run(attenuation, block, error)};
-            block->same_references = true;
-            if ((ok = result.values))
-                consume(context, batch.begin + block->views.begin, result);
-        }
-        free(raw);
+    const size_t threads = gather_threads(probe, STACK_PROJECTIONS);
+    struct batches batches = {
+        .probe = probe,
+        .views = views,
+        .rows = rows,
+        .starts = memory_alloc(views.count + 1, sizeof(size_t), error),
+        .cpu = cpu_backend_create(&(struct backend_request){.threads = 1}, error),
+        .attenuations = memory_alloc(threads, sizeof(struct attenuation *), error),
+        .consume = consume,
+        .context = context};
+    struct subscan *subscan = &batches.subscan;
+    bool ok = batches.starts && batches.cpu && batches.attenuations &&
+              pick_subscan(subscan, probe, views, rows, error);
+    if (ok) {
+        cut_batches(&batches);
+        batches.threads = size_max(threads / size_max(batches.count, 1), 1);
+        ok = workers_run(threads, batches.count, correct_batch, &batches, error);
     }
-    attenuation_destroy(attenuation);
-    if (cpu)
-        cpu->ops->destroy(cpu);
-    void *picked[] = {subscan.exposures[STACK_PROJECTIONS], subscan.exposures[STACK_FLATS],
-                      subscan.bad_pixels, subscan.references[STACK_FLATS],
-                      subscan.references[STACK_DARKS]};
-    for (size_t i = 0; i < LENGTH_OF(picked); i++)
-        free(picked[i]);
+    for (size_t worker = 0; batches.attenuations && worker < threads; worker++)
+        attenuation_destroy(batches.attenuations[worker]);
+    if (batches.cpu)
+        batches.cpu->ops->destroy(batches.cpu);
+    void *arrays[] = {batches.starts,
+                      batches.attenuations,
+                      subscan->exposures[STACK_PROJECTIONS],
+                      subscan->exposures[STACK_FLATS],
+                      subscan->bad_pixels,
+                      subscan->references[STACK_FLATS],
+                      subscan->references[STACK_DARKS]};
+    for (size_t i = 0; i < LENGTH_OF(arrays); i++)
+        free(arrays[i]);
     return ok;
 }
 
-static void copy_out(void *result, size_t first, struct samples attenuation)
+static void copy_out(void *result, size_t first, size_t worker, struct samples attenuation)
 {
+    (void)worker;
     memcpy((float *)result + first * attenuation.rows * attenuation.columns, attenuation.values,
            samples_count(attenuation) * sizeof(float));
 }

@@ -22,8 +22,9 @@ bool probe_samples(const struct probe *probe, enum stack_role role, struct index
                    struct index_list rows, size_t most_columns, struct samples *samples,
                    struct error *error);
 
-/* Gets the attenuation of some of the listed views, from the one at `first` on. */
-typedef void probe_consumer(void *context, size_t first, struct samples attenuation);
+/* Gets the attenuation of some of the listed views, from the one at `first` on. It is called from
+ * many threads, and `worker` is as in workers.h. */
+typedef void probe_consumer(void *context, size_t first, size_t worker, struct samples attenuation);
 
 /* Corrects rows of the unbinned detector, a batch of views at a time. It does so on the CPU, so
  * that the estimates are the same whichever device reconstructs. */

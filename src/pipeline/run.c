@@ -140,9 +140,22 @@ bool run_replan(struct run *run, struct error *error)
            choose_transport(run, error);
 }
 
-bool run_prepare(struct run *run, struct error *error)
+/* The survey inflates every frame, and a run of all slices needs them all again. */
+static bool keep_inflated_frames(struct run *run, struct error *error)
 {
-    return run_start(run, error) && run_settle_center(run, error) && run_plan(run, error);
+    struct job *job = &run->job;
+    const bool needs_all = job->task == TASK_RECONSTRUCT && !job->settings->volume.slices.end;
+    return comm_agree(run->comm,
+                      !needs_all ||
+                          frame_cache_wrap(&job->scan->stacks[STACK_PROJECTIONS],
+                                           run->machine.host_bytes / 2, &job->frame_cache, error),
+                      error);
+}
+
+bool run_prepare(struct run *run, bool will_run, struct error *error)
+{
+    return run_start(run, error) && (!will_run || keep_inflated_frames(run, error)) &&
+           run_settle_center(run, error) && run_plan(run, error);
 }
 
 bool run_imagine(struct run *run, struct error *error)

@@ -43,7 +43,7 @@ struct run {
     const char *kernel;        /* NULL if this rank ran none */
     struct pixel_tally pixels; /* of all ranks */
     size_t metal_voxels;
-    double *residuals;         /* |p - A x| after 0, 1, ... iterations */
+    double *residuals; /* |p - A x| after 0, 1, ... iterations */
     size_t residual_count;
     double seconds[PHASES]; /* of the slowest rank */
 };
@@ -53,7 +53,7 @@ bool run_open(struct run *run, const struct comm *comm, enum task task,
               const struct settings *settings, struct error *error);
 
 /* Opens the device, surveys the data, finds the centre and plans. */
-bool run_prepare(struct run *run, struct error *error);
+bool run_prepare(struct run *run, bool will_run, struct error *error);
 
 /* The same, step by step. After job_vary, the last two are repeated. */
 bool run_start(struct run *run, struct error *error);

@@ -51,9 +51,13 @@ static void note_rotation(void *context, const char *path)
     }
 }
 
-static bool is_set(hid_t file, const char *camera, const char *flag)
+/* HDF5 1.10 cannot open a boolean that a later release has stored in its newest form. */
+static bool is_set(hid_t file, const char *camera, const char *flag, struct name *unreadable)
 {
-    return metadata_number(file, name_printf("%s/%s", camera, flag).text) > 0;
+    const struct name path = name_printf("%s/%s", camera, flag);
+    if (object_is_named(file, path.text) && !object_is_alive(file, path.text))
+        *unreadable = path;
+    return metadata_number(file, path.text) > 0;
 }
 
 static bool read_flips(hid_t file, const struct layout *layout, struct scan *scan,
@@ -65,10 +69,14 @@ static bool read_flips(hid_t file, const struct layout *layout, struct scan *sca
     struct rotations rotations = {.file = file, .layout = layout};
     object_visit_members(file, name_printf("%s/transformations", camera).text, note_rotation,
                          &rotations);
-    scan->stored.orbit.flip_columns = rotations.flips_columns || is_set(file, camera, "x_flipped");
-    scan->stored.orbit.flip_rows = rotations.flips_rows || is_set(file, camera, "y_flipped");
-    return !*rotations.other.text ||
-           (scan->detector_turn = memory_printf(error, "%s", rotations.other.text));
+    struct name unreadable = {""};
+    struct orbit *orbit = &scan->stored.orbit;
+    orbit->flip_columns = rotations.flips_columns || is_set(file, camera, "x_flipped", &unreadable);
+    orbit->flip_rows = rotations.flips_rows || is_set(file, camera, "y_flipped", &unreadable);
+    return (!*unreadable.text ||
+            (scan->unreadable_flip = memory_printf(error, "%s", unreadable.text))) &&
+           (!*rotations.other.text ||
+            (scan->detector_turn = memory_printf(error, "%s", rotations.other.text)));
 }
 
 static bool read_track(const struct frame_lists *lists, const struct layout_track *where,
