@@ -14,7 +14,7 @@ enum status {
 
 struct error {
     enum status status;
-    char message[1024]; /* one line for the user: the cause and, where there is one, the remedy */
+    char message[4096]; /* one line for the user: the cause and, where there is one, the remedy */
 };
 
 void error_set(struct error *error, enum status status, const char *format, ...)

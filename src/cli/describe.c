@@ -107,6 +107,11 @@ void describe_survey(line_printer *print, const struct job *job)
         print("unused:  %s%s%s%s%s, left out as unlike the others", flats ? "flats " : "",
               flats ? flats : "", flats && darks ? " and " : "", darks ? "darks " : "",
               darks ? darks : "");
+    if (job->scan->doses[STACK_PROJECTIONS])
+        print("doses:   the file's exposure times or ring current differ, and are applied");
+    if (survey->doubts_flats)
+        print("warning: the views are about as often brighter than the flats as darker; if the "
+              "flats hold the sample, give others with --flats, or --white LEVEL");
     if (survey->masked_views)
         print("views:   %s blank or blocked, and filled from those beside them",
               survey->masked_views);

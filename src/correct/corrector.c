@@ -224,7 +224,8 @@ const float *corrector_chunk(struct corrector *corrector, struct range views, st
         1, 1, range_length(views) * range_length(rows) * corrections_extended_columns(corrections)};
     const bool ok =
         (!corrector->chunk || make_chunk(corrector, views, rows, error)) &&
-        (!corrector->inpainter || inpainter_apply(corrector->inpainter, measured, views, rows, corrections->columns, error)) &&
+        (!corrector->inpainter || inpainter_apply(corrector->inpainter, measured, views, rows,
+                                                  corrections->columns, error)) &&
         (!corrector->extended || extend_rows(corrector, measured, views, rows, error)) &&
         (linearize.polynomial.count == 0 ||
          map_linearize(corrector->backend, &linearize, all, error));

@@ -1,5 +1,5 @@
-/* All corrections in their order: flats, darks and bad samples, air, rings, Paganin's filter, metal, the
- * extension of truncated rows, and beam hardening.
+/* All corrections in their order: flats, darks and bad samples, air, rings, Paganin's filter,
+ * metal, the extension of truncated rows, and beam hardening.
  *
  * Rings need all views of a row, and Paganin's filter the rows around it. With either, bands of
  * rows are added first and kept, and chunks are then made from what is kept. Without them, a chunk

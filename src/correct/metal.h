@@ -1,5 +1,5 @@
-/* Takes the metal of a first volume out of the projections, by linear interpolation across its trace
- * (Kalender, Hebel and Ebersberger, Radiology 164, 1987). */
+/* Takes the metal of a first volume out of the projections, by linear interpolation across its
+ * trace (Kalender, Hebel and Ebersberger, Radiology 164, 1987). */
 #pragma once
 
 #include "backend/backend.h"
@@ -22,7 +22,8 @@ struct metal {
 struct inpainter;
 
 /* The metal has at least one run, and must outlast the inpainter. */
-struct inpainter *inpainter_create(struct backend *backend, const struct metal *metal, struct error *error);
+struct inpainter *inpainter_create(struct backend *backend, const struct metal *metal,
+                                   struct error *error);
 void inpainter_destroy(struct inpainter *inpainter);
 
 /* Changes attenuation[view][row][column] on the device. */

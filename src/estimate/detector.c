@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_LINES = 64, MOST_DIFFERENCES = 255 };
+enum { MOST_LINES = 64, MOST_DIFFERENCES = 255, MOST_PIXELS = 2048 };
 
 float detector_top(enum sample_type type)
 {
@@ -17,15 +17,34 @@ float detector_top(enum sample_type type)
     return tops[type];
 }
 
-bool detector_saturates(struct samples frames, float top)
+struct brightness detector_brightness(struct samples frames, float top)
 {
-    const size_t count = samples_count(frames);
-    size_t near = 0, at_top = 0;
+    float varying[MOST_PIXELS], all[MOST_PIXELS];
+    const size_t pixels = frames.frames ? frames.rows * frames.columns : 0,
+                 count = size_min(pixels, MOST_PIXELS);
+    size_t varied = 0;
     for (size_t i = 0; i < count; i++) {
-        at_top += frames.values[i] == top;
-        near += frames.values[i] != top && frames.values[i] > (1 - OUTLIER_SHARE) * top;
+        /* A prime stride falls on all columns. */
+        const float *pixel = frames.values + (count < pixels ? i * 7919 % pixels : i);
+        float lowest = INFINITY, highest = NAN;
+        for (size_t frame = 0; frame < frames.frames; frame++) {
+            lowest = fminf(lowest, pixel[frame * pixels]);
+            highest = fmaxf(highest, pixel[frame * pixels]);
+        }
+        all[i] = highest;
+        if (highest > lowest)
+            varying[varied++] = highest;
     }
-    return near > count / 1000 || at_top > count / 4 * 3;
+    const bool is_noisy = varied > count / 4 * 3;
+    const bool saturates = quantile_of(all, count, 0.25) == top;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (all[i] != top || saturates)
+            all[kept++] = all[i];
+    float *values = is_noisy ? varying : all;
+    const size_t length = is_noisy ? varied : kept;
+    return (struct brightness){quantile_of(values, length, 0.5),
+                               (1 + OUTLIER_SHARE) * quantile_of(values, length, 0.99), is_noisy};
 }
 
 struct line_noise {
@@ -33,35 +52,40 @@ struct line_noise {
 };
 
 /* A difference between both frames and columns cancels what the beam and the sample do. */
-static struct line_noise noise_of_line(const float *line, const float *next_frame, size_t columns)
+static struct line_noise noise_of_line(const float *line, const float *next_frame, size_t columns,
+                                       float most_counts)
 {
     float differences[MOST_DIFFERENCES];
     const size_t count = size_min(columns / 2, MOST_DIFFERENCES);
     for (size_t i = 0; i < count; i++) {
         const size_t at = i * (columns / 2) / count * 2;
-        differences[i] = fabsf(line[at] - line[at + 1] - next_frame[at] + next_frame[at + 1]);
+        const float counts = (line[at] + line[at + 1] + next_frame[at] + next_frame[at + 1]) / 4;
+        differences[i] = counts <= most_counts
+                             ? fabsf(line[at] - line[at + 1] - next_frame[at] + next_frame[at + 1])
+                             : NAN;
     }
     const double deviation = quantile_of(differences, count, 0.5) / MEDIAN_DEVIATION / 2;
     return (struct line_noise){(float)mean_of_values(line, columns), (float)pow(deviation, 2)};
 }
 
-static size_t measure_lines(struct samples frames, struct line_noise lines[MOST_LINES])
+static size_t measure_lines(struct samples frames, float most_counts,
+                            struct line_noise lines[MOST_LINES])
 {
     const size_t all = frames.frames / 2 * frames.rows, count = size_min(all, MOST_LINES);
     for (size_t i = 0; i < count; i++) {
         const size_t pick = i * all / count, frame = pick / frames.rows * 2;
-        lines[i] =
-            noise_of_line(samples_line(frames, frame, pick % frames.rows),
-                          samples_line(frames, frame + 1, pick % frames.rows), frames.columns);
+        lines[i] = noise_of_line(samples_line(frames, frame, pick % frames.rows),
+                                 samples_line(frames, frame + 1, pick % frames.rows),
+                                 frames.columns, most_counts);
     }
     return count;
 }
 
-double detector_read_noise(struct samples frames)
+double detector_read_noise(struct samples frames, float most_counts)
 {
     struct line_noise lines[MOST_LINES];
     float variances[MOST_LINES];
-    const size_t count = measure_lines(frames, lines);
+    const size_t count = measure_lines(frames, most_counts, lines);
     for (size_t i = 0; i < count; i++)
         variances[i] = lines[i].variance;
     return sqrt(fmax(quantile_of(variances, count, 0.5), 0));
@@ -71,7 +95,7 @@ double detector_photon(struct samples frames, double read_noise)
 {
     struct line_noise lines[MOST_LINES];
     float photons[MOST_LINES], brightest = 0;
-    const size_t count = measure_lines(frames, lines);
+    const size_t count = measure_lines(frames, INFINITY, lines);
     for (size_t i = 0; i < count; i++)
         brightest = fmaxf(brightest, lines[i].counts);
     for (size_t i = 0; i < count; i++)

@@ -6,12 +6,19 @@
 /* The greatest count of a number type. Floats hold a 16-bit camera's counts. */
 float detector_top(enum sample_type type);
 
-/* Counting detectors mark bad pixels with the top. Other cameras only saturate there, which shows
- * in counts that come near it. */
-bool detector_saturates(struct samples frames, float top);
+struct brightness {
+    float usual;   /* the median of the pixels that are lit */
+    float ceiling; /* a little over what nearly all of them reach */
+    bool is_noisy;
+};
 
-/* The deviation of a sample, from the differences between consecutive frames. 0 with one frame. */
-double detector_read_noise(struct samples frames);
+/* From a few raw frames of flats or views. Pixels that are stuck, as counting detectors mark their
+ * gaps, do not count. Without noise to tell them by, those at the top do not, unless most are. */
+struct brightness detector_brightness(struct samples frames, float top);
+
+/* The deviation of samples of up to so many counts, from the differences between consecutive
+ * frames. 0 if there are none. */
+double detector_read_noise(struct samples frames, float most_counts);
 
 /* The counts that one photon gives, from frames of counts over the dark. */
 double detector_photon(struct samples frames, double read_noise);

@@ -18,7 +18,8 @@ static float usual_attenuation(const float *line, size_t strips, double strip_wi
     return quantile_of(held, count, 0.5) / (float)((double)count * strip_width);
 }
 
-bool metal_least_attenuation(struct samples strips, double strip_width, float *least, struct error *error)
+bool metal_least_attenuation(struct samples strips, double strip_width, float *least,
+                             struct error *error)
 {
     const size_t lines = strips.frames * strips.rows;
     float *usual = memory_alloc(lines, sizeof *usual, error);

@@ -3,12 +3,17 @@
 
 #include "estimate/samples.h"
 
-/* Beam only adds to a dark, so the darker ones are trusted. `open_beam` is a flat's mean. */
+/* Keeps the darks that agree with most of those that can be dark. `open_beam` is a flat's level. */
 bool references_screen_darks(struct samples darks, double open_beam, bool *kept,
                              struct error *error);
 
-/* A flat must have the shape of the brighter ones, which a sample would spoil, and about the beam
- * of its series. Flats and views are counts over the dark, for the same dose. Flats of one place
- * form a series; without places, all do. None is kept if none has any beam. */
-bool references_screen_flats(struct samples flats, const double *places, struct samples views,
+/* Counts over the dark for the usual dose, and when each frame was taken, counted in views. */
+struct timed_frames {
+    struct samples counts;
+    const double *places;
+};
+
+/* Flats of one place form a series; without places, all do. A flat is left out if it has no beam,
+ * holds the sample, or is unlike its series. So is a series that the views beside it contradict. */
+bool references_screen_flats(struct timed_frames flats, struct timed_frames views,
                              struct detector_model detector, bool *kept, struct error *error);

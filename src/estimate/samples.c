@@ -14,6 +14,7 @@ bool samples_create(struct samples *samples, size_t frames, size_t rows, size_t 
 double mean_of_values(const float *values, size_t count)
 {
     double sum = 0, good = 0;
+#pragma omp simd reduction(+ : sum, good)
     for (size_t i = 0; i < count; i++) {
         sum += isnan(values[i]) ? 0 : values[i];
         good += !isnan(values[i]);
@@ -24,6 +25,15 @@ double mean_of_values(const float *values, size_t count)
 double samples_frame_mean(struct samples samples, size_t frame)
 {
     return mean_of_values(samples_line(samples, frame, 0), samples.rows * samples.columns);
+}
+
+float samples_frame_peak(struct samples samples, size_t frame)
+{
+    const float *values = samples_line(samples, frame, 0);
+    float peak = -INFINITY;
+    for (size_t i = 0; i < samples.rows * samples.columns; i++)
+        peak = values[i] > peak ? values[i] : peak;
+    return peak;
 }
 
 float quantile_of(float *values, size_t count, double share)

@@ -35,5 +35,8 @@ bool samples_create(struct samples *samples, size_t frames, size_t rows, size_t 
 double mean_of_values(const float *values, size_t count);
 double samples_frame_mean(struct samples samples, size_t frame);
 
+/* The highest value, or minus infinity. */
+float samples_frame_peak(struct samples samples, size_t frame);
+
 /* The value with this share of the others under it, or NaN. Reorders them. */
 float quantile_of(float *values, size_t count, double share);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WINDOW = 2 * WIDEST_DEFECT + 1 };
+enum { HALF = WIDEST_DEFECT + 1, WINDOW = 2 * HALF + 1 };
 
 /* Where there is no noise to hide a ring, its stripe must have this share of the sample's peak. */
 static const double FAINTEST_SHARE = 0.01;
@@ -19,7 +19,14 @@ double stripes_height(struct samples mean_view, size_t views, double noise)
             memcpy(window, line + first, sizeof window);
             const double smooth = quantile_of(window, WINDOW, 0.5);
             peak = fmax(peak, fabs(smooth));
-            highest = fmax(highest, fabs(line[first + WINDOW / 2] - smooth));
+            const float *at = line + first + HALF;
+            const double height = fabs(*at - smooth);
+            /* The slope is the same on both sides of a stripe, but not of a centred tube's wall. */
+            const double bend = at[HALF] - at[HALF - 1] - at[1 - HALF] + at[-HALF];
+            const double step =
+                at[HALF - 1] - at[1 - HALF] - 2 * (HALF - 1) * (at[HALF] - at[HALF - 1] - bend / 2);
+            if (fabs(bend) < height / 2 && fabs(step) < height)
+                highest = fmax(highest, height);
         }
     }
     /* A stripe of height h makes a ring of about 0.2 h / sqrt(radius), in a slice whose noise is

@@ -27,22 +27,27 @@ bool truncation_holds_sample(double part, double whole, double noise)
 struct truncation truncation_detect(const struct sinogram *sinogram, size_t side, double uneven)
 {
     const struct samples strips = sinogram->strips;
-    double likely = 0, certain = 0;
+    const size_t middle = strips.columns / 2;
+    double likely = 0, certain = 0, ratio = 0;
     for (size_t view = 0; view < strips.frames; view++) {
-        double sum = 0, rows = 0;
+        double edge = 0, inside = 0, rows = 0;
         for (size_t row = 0; row < strips.rows; row++) {
-            const double edge = sinogram_from_edge(sinogram, view, row, side, 0);
-            sum += isnan(edge) ? 0 : edge;
-            rows += !isnan(edge);
+            const double rim = samples_line(sinogram->rims, view, row)[side];
+            edge += isnan(rim) ? 0 : rim;
+            inside += isnan(rim) ? 0 : fmax(samples_line(strips, view, row)[middle], 0);
+            rows += !isnan(rim);
         }
-        const double noise = sinogram->noise / sqrt(rows);
-        if (truncation_holds_sample(sum / rows, samples_frame_mean(strips, view), noise)) {
+        const double noise = sinogram->rim_noise / sqrt(rows);
+        if (truncation_holds_sample(edge / rows, samples_frame_mean(strips, view), noise)) {
             likely++;
-            certain += sum / rows > uneven + NOISE_SIGMAS * noise;
+            certain += edge / rows > uneven + NOISE_SIGMAS * noise;
+            ratio += edge / fmax(inside, edge);
         }
     }
     const double strays = STRAY_SHARE * (double)strips.frames;
-    return (struct truncation){.likely = likely > strays, .certain = certain > strays};
+    return (struct truncation){.likely = likely > strays,
+                               .certain = certain > strays,
+                               .width = 1 / sqrt(1 - pow(ratio / fmax(likely, 1), 2))};
 }
 
 /* Fills the squares of up to `most` strips from the edge inwards, as far as they hold the sample.
@@ -53,7 +58,7 @@ static size_t read_squares(const struct sinogram *sinogram, size_t view, size_t 
     size_t count = 0;
     for (; count < size_min(most, sinogram->strips.columns); count++) {
         const double value = sinogram_from_edge(sinogram, view, row, side, count);
-        if (!(value > UNEVEN_BEAM + NOISE_SIGMAS * sinogram->noise))
+        if (!(value > UNEVEN_BEAM + NOISE_SIGMAS / 3 * sinogram->noise))
             break;
         squares[count] = value * value;
     }
@@ -213,7 +218,8 @@ bool truncation_fit(const struct sinogram *sinogram, size_t side, struct truncat
                 fit.lines[line].edge,
                 parabolas[(sinogram->order[line % views] * rows + line / views) * 2 + side]);
         truncation->usual_reach = fmin(quantile_of(fit.scratch, lines, 0.5), INFINITY);
-        truncation->reach = fmin(quantile_of(fit.scratch, lines, 1 - STRAY_SHARE), INFINITY);
+        truncation->reach =
+            fmin(quantile_of(fit.scratch, lines, 1 - STRAY_SHARE), 3 * truncation->usual_reach);
     }
     free(fit.lines);
     free(fit.scratch);

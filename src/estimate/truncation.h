@@ -7,6 +7,8 @@
 struct truncation {
     bool likely;  /* it may also be air under an uneven beam */
     bool certain; /* it is more than that */
+    double width; /* in fields of view, of an even cylinder with its chords at the edge and the
+                     middle */
     /* In columns past the edge: of most rows and views, and of nearly all. Infinite if unknown. */
     double usual_reach, reach;
 };

@@ -30,18 +30,21 @@ FORMULA float robust_mean(struct detector_model detector, double count, double s
     const bool is_outlier = excess > OUTLIER_SHARE * fabs(others) &&
                             excess * excess > NOISE_SIGMAS * NOISE_SIGMAS * variance &&
                             exceeds_noise(detector, (float)excess, (float)fmax(farthest, others));
-    return (float)(count > 1 && is_outlier ? others : sum / count);
+    return (float)(count > 1 && is_outlier ? others : count ? sum / count : NAN);
 }
 
 FORMULA void average_at(const struct average_map *map, size_t plane, size_t row, size_t pixel)
 {
     (void)plane, (void)row;
     const float dark = map->dark ? map->dark[pixel] : 0;
+    const float first = map->frames > 1 ? sample_load(map->samples, map->type, pixel) : 0;
+    bool is_stuck_high = first > map->detector.ceiling;
     double count = 0, sum = 0, squares = 0;
     float lowest = INFINITY, highest = -INFINITY;
     for (size_t frame = 0; frame < map->frames; frame++) {
         const float sample = sample_load(map->samples, map->type, frame * map->pixels + pixel);
         const float counts = map->dark ? (sample - dark) / map->doses[frame] : sample;
+        is_stuck_high &= sample == first;
         if (!isfinite(counts) || is_marked(map->detector, sample, dark))
             continue;
         count++;
@@ -50,6 +53,7 @@ FORMULA void average_at(const struct average_map *map, size_t plane, size_t row,
         lowest = counts < lowest ? counts : lowest;
         highest = counts > highest ? counts : highest;
     }
+    count = is_stuck_high ? 0 : count;
     map->result.mean[pixel] = map->frames
                                   ? robust_mean(map->detector, count, sum, squares, lowest, highest)
                                   : map->without_frames;
@@ -91,7 +95,8 @@ FORMULA bool falls_short(const struct open_beam_map *map, const float *high, con
     return is_short[0] && is_short[1];
 }
 
-/* A dead pixel shows no beam, or far less than its neighbours, or does not vary as they do. */
+/* A dead pixel shows no beam, or far less than its neighbours, or does not
+ * vary as they do. */
 FORMULA void open_beam_at(const struct open_beam_map *map, size_t plane, size_t row, size_t column)
 {
     (void)plane;
@@ -104,7 +109,7 @@ FORMULA void open_beam_at(const struct open_beam_map *map, size_t plane, size_t 
     if (map->frames >= frames_that_show_variation) {
         dead |= falls_short(map, flats.highest, flats.lowest, row, column);
         dead |= map->white > 0 && (!(flats.highest[pixel] + map->dark[pixel] > 0) ||
-                                   (flats.lowest[pixel] <= map->detector.opaque &&
+                                   (flats.lowest[pixel] <= opaque_counts(map->detector) &&
                                     falls_short(map, flats.lowest, NULL, row, column)));
     }
     map->open_beam[pixel] = dead ? NAN : counts;

@@ -28,7 +28,7 @@ FORMULA ptrdiff_t steps_to_beam(const struct readout *readout, struct site site,
         /* The detector's edge ends a run of dark pixels as a bright one does. */
         if (!site_exists(readout, site))
             return columns || readout->rows > WIDEST_DEFECT ? steps : WIDEST_DEFECT + 1;
-        if (DEAD_SHARE * read_pixel(readout, site).counts > readout->detector.opaque)
+        if (DEAD_SHARE * read_pixel(readout, site).counts > opaque_counts(readout->detector))
             break;
     }
     return steps;

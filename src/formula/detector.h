@@ -7,10 +7,10 @@
  * what it reads over the dark. */
 struct detector_model {
     float read_noise, photon;
-    float floor;    /* the fewest counts that can be told from none */
-    float faint;    /* so few beside the open beam that they count as none, whatever the noise */
-    float opaque;   /* a pixel with no more counts may have seen no beam at all */
-    float marks[2]; /* the tops of the number type and of the camera, or NaN */
+    float floor;   /* the fewest counts that can be told from none */
+    float faint;   /* a flat with no more is dead, whatever the noise */
+    float ceiling; /* the beam reaches no sample over this; infinite if that is unknown */
+    float mark;    /* the top of the number type, or NaN if the beam may reach it */
 };
 
 /* Noise never reaches so many standard deviations. */
@@ -19,16 +19,26 @@ struct detector_model {
 /* An outlier must be off by this share as well, as noise may be absent or misjudged. */
 #define OUTLIER_SHARE 0.1F
 
+FORMULA float noise_variance(struct detector_model detector, float counts)
+{
+    return detector.read_noise * detector.read_noise + detector.photon * fabsf(counts);
+}
+
 FORMULA bool exceeds_noise(struct detector_model detector, float excess, float counts)
 {
-    const float variance =
-        detector.read_noise * detector.read_noise + detector.photon * fabsf(counts);
-    return excess * excess > NOISE_SIGMAS * NOISE_SIGMAS * variance;
+    return excess * excess > NOISE_SIGMAS * NOISE_SIGMAS * noise_variance(detector, counts);
+}
+
+/* A pixel with no more counts than this may have seen no beam at all. */
+FORMULA float opaque_counts(struct detector_model detector)
+{
+    return NOISE_SIGMAS * detector.floor;
 }
 
 /* Even with no beam a pixel reads the camera's offset, so one that reads far less has failed. */
 FORMULA bool is_marked(struct detector_model detector, float sample, float dark)
 {
-    return (sample == detector.marks[0]) | (sample == detector.marks[1]) |
-           ((sample < dark / 2) & (dark / 2 > NOISE_SIGMAS * detector.floor));
+    const float impossible = 100 * detector.ceiling;
+    return (sample == detector.mark) | (sample > impossible) |
+           ((sample < dark / 2) & (dark / 2 > opaque_counts(detector)));
 }

@@ -24,7 +24,8 @@ FORMULA void bridge_gaps(float *values, size_t count)
             end++;
         const bool has_before = begin > 0, has_after = end < count;
         for (size_t i = begin; i < end; i++) {
-            const struct neighbour before = {has_before ? values[begin - 1] : 0, has_before ? i + 1 - begin : 0};
+            const struct neighbour before = {has_before ? values[begin - 1] : 0,
+                                             has_before ? i + 1 - begin : 0};
             const struct neighbour after = {has_after ? values[end] : 0, has_after ? end - i : 0};
             values[i] = has_before || has_after ? interpolate_between(before, after) : 0;
         }

@@ -84,7 +84,8 @@ INLINED_FORMULA struct reading read_pixel(const struct readout *readout, struct 
     const float sample = read_sample(readout, site), dark = readout->dark[pixel];
     const float open_beam = read_open_beam(readout, site.view, pixel);
     const struct reading of_attenuation = {calibration->dimming - sample, open_beam};
-    const struct reading of_counts = {sample - dark + nan_if(is_marked(readout->detector, sample, dark)),
+    const struct reading of_counts = {sample - dark +
+                                          nan_if(is_marked(readout->detector, sample, dark)),
                                       open_beam * calibration->dose};
     return readout->values == VALUES_ATTENUATION ? of_attenuation : of_counts;
 }
@@ -96,7 +97,8 @@ FORMULA bool is_measured(struct reading reading)
 
 FORMULA bool is_opaque(const struct readout *readout, struct reading reading)
 {
-    return (readout->values != VALUES_ATTENUATION) & (reading.counts <= readout->detector.opaque);
+    return (readout->values != VALUES_ATTENUATION) &
+           (reading.counts <= opaque_counts(readout->detector));
 }
 
 /* For data without noise, to which a clamp could be set. */

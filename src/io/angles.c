@@ -53,6 +53,14 @@ static bool is_half_or_full_turn(double span, size_t count)
            spans(span, count, 360, TURN_TOLERANCE * 360);
 }
 
+/* Of the numbers themselves. Nobody scans a few degrees, or dozens of turns in round radians. */
+static bool suits_other_unit(double span, size_t count, double unit)
+{
+    const double least_scan = 120, thousandths = 1000 * span / (double)size_max(count - 1, 1);
+    return unit == 1 ? span * DEGREES_IN_A_RADIAN > least_scan && span < 2 * M_PI
+                     : span > least_scan && fabs(thousandths - round(thousandths)) < 1e-4;
+}
+
 /* Numbers that make half a turn or a full one in the other unit are in that unit. Only a scan of
  * some 28 or 57 turns in radians does so by chance, and that ends on a half turn of its own. */
 bool angles_check_unit(const double *angles, size_t count, double unit, const char *source,
@@ -60,13 +68,15 @@ bool angles_check_unit(const double *angles, size_t count, double unit, const ch
 {
     const double span = angles_span(angles, count), stated = span * unit;
     const double other = span * (unit == 1 ? DEGREES_IN_A_RADIAN : 1);
-    if (!is_half_or_full_turn(other, count) || spans(stated, count, 0, EXACT_DEGREES))
+    if (!(is_half_or_full_turn(other, count) || suits_other_unit(span, count, unit)) ||
+        spans(stated, count, 0, EXACT_DEGREES))
         return true;
     return BAD_INPUT(error,
                      "the angles from %s span %g, which is a scan in %s, but their unit is %s; "
-                     "correct the unit, or give a range such as --angles 0:%d",
+                     "correct the unit, or give a range such as --angles 0:%.0f",
                      source, span, unit == 1 ? "radians" : "degrees",
-                     unit == 1 ? "degrees" : "radians", other < 270 ? 180 : 360);
+                     unit == 1 ? "degrees" : "radians",
+                     other + other / (double)size_max(count - 1, 1));
 }
 
 bool angles_to_degrees(double *angles, size_t count, double unit, const char *source,

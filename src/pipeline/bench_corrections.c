@@ -132,7 +132,7 @@ static bool set_up(struct trial *trial, const struct correction_case *test, stru
     const struct attenuation_spec attenuation = {
         .calibration =
             {.values = VALUES_COUNTS,
-             .detector = {.photon = 1, .floor = 0.5F, .opaque = 3, .marks = {UINT16_MAX, NAN}},
+             .detector = {.photon = 1, .floor = 0.5F, .ceiling = INFINITY, .mark = UINT16_MAX},
              .rows = rows,
              .columns = columns,
              .flats = trial->flats,

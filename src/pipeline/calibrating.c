@@ -11,10 +11,12 @@
 #include <string.h>
 
 /* All rows are looked at in a few columns of a few frames, and the noise in some pairs of views. */
-enum { COARSE_FRAMES = 3, COARSE_COLUMNS = 64, VIEW_PAIRS = 3 };
+enum { COARSE_FRAMES = 3, COARSE_COLUMNS = 64, VIEW_PAIRS = 5 };
 
 /* A white level cannot show a dead pixel as flats do, so some projections stand in for that. */
 enum { STAND_INS = 32 };
+
+static const float FAINTEST_FLAT = 1e-3F; /* of the usual one */
 
 static struct index_list all_of(size_t count, struct error *error)
 {
@@ -28,6 +30,7 @@ static void free_stacks(struct samples stacks[STACK_ROLES])
         free(stacks[role].values);
 }
 
+/* No flat is overexposed threefold by mistake. */
 static void mask_marks(struct samples frames, const struct job *job, struct index_list rows)
 {
     const struct calibration *calibration = &job->calibration;
@@ -35,23 +38,26 @@ static void mask_marks(struct samples frames, const struct job *job, struct inde
         float *values = samples_line(frames, 0, line);
         const size_t first = rows.items[line % frames.rows] * calibration->columns;
         for (size_t i = 0; i < frames.columns; i++)
-            if (is_marked(calibration->detector, values[i], 0) ||
+            if (values[i] == calibration->detector.mark ||
+                values[i] > 3 * calibration->detector.ceiling ||
                 (calibration->bad_pixels &&
                  calibration->bad_pixels[first + i * calibration->columns / frames.columns]))
                 values[i] = NAN;
     }
 }
 
-/* Cameras of 10, 12 and 14 bits stop before their number type does. */
-static void find_marks(struct job *job, const struct samples stacks[STACK_ROLES])
+/* Counting detectors mark bad pixels with the top of the number type. Other cameras only saturate
+ * there, and then the ceiling is above it. */
+static void find_ceiling(struct job *job, const struct samples stacks[STACK_ROLES])
 {
-    const float tops[] = {detector_top(job->shape.type), (1 << 14) - 1, (1 << 12) - 1,
-                          (1 << 10) - 1};
-    for (size_t i = 0; job->scan->values == VALUES_COUNTS && i < LENGTH_OF(tops); i++)
-        if (job->scan->white < (1 - OUTLIER_SHARE) * tops[i] &&
-            !detector_saturates(stacks[STACK_PROJECTIONS], tops[i]) &&
-            !detector_saturates(stacks[STACK_FLATS], tops[i]))
-            job->calibration.detector.marks[i > 0] = tops[i];
+    struct detector_model *detector = &job->calibration.detector;
+    const float top = detector_top(job->shape.type), white = (float)job->scan->white;
+    const struct brightness views = detector_brightness(stacks[STACK_PROJECTIONS], top);
+    const struct brightness flats = detector_brightness(stacks[STACK_FLATS], top);
+    const float ceiling = fmaxf(fmaxf(views.ceiling, flats.ceiling), (1 + OUTLIER_SHARE) * white);
+    job->calibrating.open_beam = white > 0 ? white : fmaxf(flats.usual, views.usual);
+    detector->mark = ceiling < top ? top : NAN;
+    detector->ceiling = (white > 0 ? views : flats).is_noisy ? ceiling : INFINITY;
 }
 
 /* In the brightest frame, over the darkest dark. Attenuation only tells whether it was measured. */
@@ -91,7 +97,8 @@ static bool look_at_all_rows(struct job *job, const struct probe *probe, struct 
             rows, COARSE_COLUMNS, &stacks[role], error);
     }
     if (ok) {
-        find_marks(job, stacks);
+        if (job->scan->values == VALUES_COUNTS)
+            find_ceiling(job, stacks);
         const struct samples lit =
             stacks[stacks[STACK_PROJECTIONS].frames ? STACK_PROJECTIONS : STACK_FLATS];
         mask_marks(lit, job, rows);
@@ -145,7 +152,7 @@ static void subtract_dark(struct samples frames, struct samples darks, double da
         for (size_t pixel = 0; pixel < pixels; pixel++)
             dark[pixel] += darks.values[i * pixels + pixel] / (float)darks.frames;
     for (size_t frame = 0; frame < frames.frames; frame++) {
-        const float gain = exposures ? (float)exp(exposures[frame].dimming) : 1;
+        const float gain = (float)exp(exposures[frame].dimming);
         float *values = samples_line(frames, frame, 0);
         /* A zero is a lost sample, and no negative count. */
         for (size_t pixel = 0; pixel < pixels; pixel++)
@@ -157,7 +164,7 @@ static void subtract_dark(struct samples frames, struct samples darks, double da
 static bool check_not_negative(struct samples frames, const struct job *job, const char *name,
                                struct error *error)
 {
-    const double share = detector_negative_share(frames, job->calibration.detector.opaque);
+    const double share = detector_negative_share(frames, opaque_counts(job->calibration.detector));
     const enum sample_type type = job->shape.type;
     return share <= DEAD_SHARE ||
            BAD_INPUT(error, "%.0f %% of the %s have negative counts, far under the dark level; %s",
@@ -175,44 +182,50 @@ static bool is_integer(enum sample_type type)
     return type != SAMPLE_FLOAT32 && type != SAMPLE_FLOAT64;
 }
 
-static bool screen(struct job *job, struct samples stacks[STACK_ROLES], bool *kept, float *dark,
-                   struct error *error)
+static bool screen(struct job *job, struct samples stacks[STACK_ROLES], const size_t *view_numbers,
+                   bool *kept, float *dark, struct error *error)
 {
     const struct scan *scan = job->scan;
     struct samples *views = &stacks[STACK_PROJECTIONS], *flats = &stacks[STACK_FLATS];
     struct samples *darks = &stacks[STACK_DARKS];
     struct detector_model *detector = &job->calibration.detector;
     if (scan->values == VALUES_ATTENUATION) {
-        detector->read_noise = (float)detector_read_noise(*views);
+        detector->read_noise = (float)detector_read_noise(*views, INFINITY);
         return true;
     }
-    const double open_beam =
-        flats->frames ? mean_of_values(flats->values, samples_count(*flats)) : scan->white;
-    if (!references_screen_darks(*darks, open_beam, kept, error) ||
+    struct exposure exposures[2 * VIEW_PAIRS];
+    double places[2 * VIEW_PAIRS];
+    for (size_t i = 0; i < views->frames; i++) {
+        exposures[i] = job->calibration.views[view_numbers[i]];
+        places[i] = exposures[i].place;
+    }
+    if (!references_screen_darks(*darks, job->calibrating.open_beam, kept, error) ||
         !keep_frames(job, STACK_DARKS, kept, darks, error))
         return false;
-    subtract_dark(*views, *darks, scan->dark_level, NULL, dark);
-    subtract_dark(*flats, *darks, scan->dark_level, job->calibrating.exposures[STACK_FLATS], dark);
+    subtract_dark(*views, *darks, scan->dark_level, exposures, dark);
+    subtract_dark(*flats, *darks, scan->dark_level, job->calibration.flats, dark);
 
-    detector->read_noise = (float)detector_read_noise(*darks);
+    /* A single dark does not show the read noise, but pixels without beam may. */
+    detector->read_noise =
+        (float)fmax(detector_read_noise(*darks, INFINITY), detector_read_noise(*views, 0));
     detector->photon =
         (float)detector_photon(flats->frames > 1 ? *flats : *views, detector->read_noise);
     detector->floor =
         fmaxf(detector->read_noise, fmaxf(detector->photon, is_integer(job->shape.type)) / 2);
-    /* A single dark does not show the read noise. */
-    detector->faint = 1e-3F * (float)fmax(open_beam, scan->values == VALUES_TRANSMISSION);
-    detector->opaque = fmaxf(NOISE_SIGMAS * detector->floor, detector->faint);
+    detector->faint = FAINTEST_FLAT * fmaxf((float)job->calibrating.open_beam, 0);
     if (!check_not_negative(*flats, job, "flats' pixels", error) ||
         !check_not_negative(*views, job, "projections' pixels", error))
         return false;
     return flats->frames == 0 ||
-           (references_screen_flats(*flats, scan->flat_places, *views, *detector, kept, error) &&
+           (references_screen_flats((struct timed_frames){*flats, scan->flat_places},
+                                    (struct timed_frames){*views, places}, *detector, kept,
+                                    error) &&
             keep_frames(job, STACK_FLATS, kept, flats, error) &&
             (flats->frames > 0 ||
              BAD_INPUT(error,
                        "the flats are no brighter than the darks, or hold only zeros as a "
-                       "placeholder does; give "
-                       "--white LEVEL, or name the real flats with --flats or --flats-path")));
+                       "placeholder does; "
+                       "give --white LEVEL, or name the real flats with --flats or --flats-path")));
 }
 
 static bool look_at_surveyed_rows(struct job *job, const struct probe *probe, struct error *error)
@@ -220,10 +233,10 @@ static bool look_at_surveyed_rows(struct job *job, const struct probe *probe, st
     const struct index_list rows = {job->calibrating.rows, job->calibrating.row_count};
     const size_t references = size_max(job_stack_shape(job, STACK_FLATS).frames,
                                        job_stack_shape(job, STACK_DARKS).frames);
-    size_t pairs[VIEW_PAIRS], views[2 * VIEW_PAIRS] = {0};
-    const size_t pair_count = probe_spread(job->shape.frames / 2, VIEW_PAIRS, pairs).count;
-    for (size_t i = 0; i < 2 * pair_count; i++)
-        views[i] = 2 * pairs[i / 2] + i % 2;
+    const size_t pairs = size_min(job->shape.frames / 2, VIEW_PAIRS);
+    size_t views[2 * VIEW_PAIRS] = {0};
+    for (size_t i = 0; i < 2 * pairs; i++)
+        views[i] = i / 2 * (job->shape.frames - 2) / size_max(pairs - 1, 1) + i % 2;
 
     struct samples stacks[STACK_ROLES] = {{0}};
     const struct index_list all = all_of(references, error);
@@ -233,12 +246,12 @@ static bool look_at_surveyed_rows(struct job *job, const struct probe *probe, st
     for (enum stack_role role = 0; ok && role < STACK_ROLES; role++) {
         const struct index_list frames =
             role == STACK_PROJECTIONS
-                ? (struct index_list){views, size_max(2 * pair_count, 1)}
+                ? (struct index_list){views, size_max(2 * pairs, 1)}
                 : (struct index_list){all.items, job_stack_shape(job, role).frames};
         if ((ok = probe_samples(probe, role, frames, rows, SIZE_MAX, &stacks[role], error)))
             mask_marks(stacks[role], job, rows);
     }
-    ok = ok && screen(job, stacks, kept, dark, error);
+    ok = ok && screen(job, stacks, views, kept, dark, error);
     free_stacks(stacks);
     free((size_t *)all.items);
     free(kept);
@@ -287,7 +300,7 @@ bool calibrating_settle(struct job *job, const struct machine *machine, struct e
     job->calibration = (struct calibration){.values = scan->values,
                                             .white = scan->white,
                                             .dark_level = scan->dark_level,
-                                            .detector.marks = {NAN, NAN},
+                                            .detector = {.ceiling = INFINITY, .mark = NAN},
                                             .rows = job->shape.rows,
                                             .columns = job->shape.columns,
                                             .bad_pixels = scan->bad_pixels,

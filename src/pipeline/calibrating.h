@@ -9,6 +9,7 @@
 /* It owns the arrays of the job's calibration. */
 struct calibrating {
     struct exposure *exposures[STACK_DARKS];
+    double open_beam; /* as a usual pixel reads it; 0 unless the values are counts */
     struct range lit_rows;
     size_t rows[SINOGRAM_ROWS], row_count; /* spread evenly over those, from end to end */
     bool *is_gap;                /* for each row: no beam, and too far from any to be filled */

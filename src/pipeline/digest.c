@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { NOISE_VIEWS = 12, NOISE_SAMPLES = 2048 };
+enum { RIMS_IN_A_ROW = 512, NOISE_VIEWS = 12, NOISE_SAMPLES = 2048 };
 
 struct reader {
     struct digest *digest;
@@ -65,6 +65,9 @@ static void consume(void *context, size_t first, size_t worker, struct samples a
             bad += boil_down(samples_line(attenuation, frame, row), columns,
                              samples_line(strips, view, row), strips.columns, sums + row * columns,
                              sums + pixels + row * columns);
+        for (size_t end = 0, width = reader->digest->rim_columns; end < 2 * strips.rows; end++)
+            samples_line(reader->digest->rims, view, 0)[end] = (float)mean_of_values(
+                samples_line(attenuation, frame, end / 2) + end % 2 * (columns - width), width);
         reader->digest->bad_shares[view] = (float)bad / (float)pixels;
         for (size_t i = 0; i < NOISE_VIEWS; i++)
             if (view == (2 * i + 1) * reader->views / (2 * NOISE_VIEWS))
@@ -84,6 +87,7 @@ static void join_ranks(struct reader *reader, const struct comm *comm, size_t wo
     struct digest *digest = reader->digest;
     const size_t pixels = samples_count(digest->mean_view);
     gather_floats(comm, digest->strips.values, samples_count(digest->strips));
+    gather_floats(comm, digest->rims.values, samples_count(digest->rims));
     gather_floats(comm, digest->bad_shares, reader->views);
     for (size_t worker = 0; worker < workers; worker++)
         for (size_t i = 0; i < 2 * pixels; i++)
@@ -108,6 +112,7 @@ bool digest_read(struct digest *digest, const struct job *job, const struct comm
     const size_t strips = samples_count(digest->strips);
     digest->strips.values = memory_alloc(size_round_up(strips, 2), sizeof(float), error);
     digest->bad_shares = memory_alloc(size_round_up(views, 2), sizeof(float), error);
+    digest->rim_columns = size_divide_up(columns, RIMS_IN_A_ROW);
     const size_t totals = 2 * rows.count * columns;
     struct reader reader = {digest,
                             share.begin,
@@ -117,6 +122,7 @@ bool digest_read(struct digest *digest, const struct job *job, const struct comm
     double *sums = memory_alloc(totals, sizeof *sums, error);
     size_t *own = memory_alloc(range_length(share), sizeof *own, error);
     bool ok = digest->strips.values && digest->bad_shares && reader.sums && sums && own &&
+              samples_create(&digest->rims, views, rows.count, 2, error) &&
               samples_create(&digest->mean_view, 1, rows.count, columns, error);
     if (ok && range_length(share)) {
         for (size_t view = share.begin; view < share.end; view++)
@@ -136,6 +142,7 @@ bool digest_read(struct digest *digest, const struct job *job, const struct comm
 void digest_destroy(struct digest *digest)
 {
     free(digest->strips.values);
+    free(digest->rims.values);
     free(digest->mean_view.values);
     free(digest->bad_shares);
 }

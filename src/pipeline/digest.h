@@ -5,7 +5,8 @@
 #include "pipeline/probe.h"
 
 struct digest {
-    struct samples strips;    /* as in struct sinogram */
+    struct samples strips, rims; /* as in struct sinogram */
+    size_t rim_columns;
     struct samples mean_view; /* with all columns */
     float *bad_shares;        /* of each view's samples */
     double noise;             /* the deviation of a pixel's attenuation */

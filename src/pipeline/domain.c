@@ -6,7 +6,7 @@
 
 /* A square of this share of a round sample's width has about its area. Where the rows are not
  * extended, too little margin leaves a bright rim, and too much a dark one. */
-static const double SQUARE_SHARE = 0.92;
+static const double SQUARE_SHARE = 0.92, LEAST_MARGIN = 0.05;
 
 /* What comes from further away than so many neighbours is under 0.1 % of a slice of TV's. In DART
  * it tips only voxels that the data leave open. */
@@ -56,7 +56,7 @@ static double sample_half_width(const struct job *job)
         return job->settings->volume.grid[0] ? outline_measure(job).reach / voxel + 1 : 0;
     const double field = (double)trajectory_grid(&job->trajectory, voxel).nx / 2;
     if (job->extended.columns == job->geometry.columns)
-        return field * SQUARE_SHARE * (1 + overhang);
+        return field * fmax(SQUARE_SHARE * (1 + overhang), 1 + LEAST_MARGIN);
     const struct orbit_fit *orbit = &job->extended_trajectory.orbit;
     return fmax(field * (1 + overhang), orbit->far_edge * orbit->pixel / voxel);
 }

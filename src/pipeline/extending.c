@@ -27,10 +27,15 @@ static double field_radius(const struct job *job)
                                            : (double)job->shape.columns / 2;
 }
 
+static bool has_fit(const struct job *job, size_t side)
+{
+    return job->survey.truncation[side].usual_reach < GREATEST_OVERHANG * field_radius(job);
+}
+
 static double overhang_of(const struct job *job, size_t side)
 {
     const struct truncation *truncation = &job->survey.truncation[side];
-    return fmin(fmax(truncation->reach, truncation->usual_reach) / field_radius(job),
+    return fmin(has_fit(job, side) ? truncation->reach / field_radius(job) : truncation->width - 1,
                 GREATEST_OVERHANG);
 }
 
@@ -86,8 +91,7 @@ bool extending_settle(struct job *job, struct error *error)
                             !job->settings->corrections.no_extend &&
                             (!job_iterates(job) || domain_may_grow(job));
     for (size_t side = 0; may_extend && side < 2; side++)
-        if (is_unmeasured(job, side) &&
-            job->survey.truncation[side].usual_reach < GREATEST_OVERHANG * field_radius(job))
+        if (is_unmeasured(job, side) && has_fit(job, side))
             added[side] = size_min(
                 (size_t)ceil(overhang_of(job, side) * field_radius(job) / (double)job->bin),
                 (MAX_COLUMNS - job->geometry.columns) / 2);

@@ -105,8 +105,9 @@ static struct method *create_iterative(struct job *job, struct error *error)
         return NULL;
     request.arrays[ARRAY_DATA_MASK] = extending_mask(job, request.arrays[ARRAY_DATA_MASK]);
     const struct grid domain = request.setup.grid;
-    const bool few_rays_in_margin = (domain.nx > job->grid.nx && job->extended.columns == job->geometry.columns) ||
-                                    2 * domain.nz > 3 * job->grid.nz;
+    const bool few_rays_in_margin =
+        (domain.nx > job->grid.nx && job->extended.columns == job->geometry.columns) ||
+        2 * domain.nz > 3 * job->grid.nz;
     job->recipe.fills_margin = few_rays_in_margin && !request.start && !settings->start.path;
     request.recipe = job->recipe;
     job->domain = domain;

@@ -268,7 +268,8 @@ bool stream_share(struct run *run, struct sink sink, progress_function *progress
     double mark = clock_seconds();
     bool ok = !run->job.settings->corrections.metal || metal_pass_find(&stream.metal, run, error);
     run->seconds[PHASE_START] += clock_lap(&mark);
-    ok = ok && inflated_fill(&run->inflated, comm, stream.job, plan, &run->machine, progress, error);
+    ok =
+        ok && inflated_fill(&run->inflated, comm, stream.job, plan, &run->machine, progress, error);
     run->seconds[plan->inflaters ? PHASE_INFLATE : PHASE_START] += clock_lap(&mark);
     ok = ok &&
          team_create(&stream.team, comm, plan->cuts.ranks, run->job.method->coupled, stream.backend,

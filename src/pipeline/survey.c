@@ -41,27 +41,31 @@ static bool rows_move(const struct orbit_fit *orbit)
     return orbit->misfit || fmax(orbit_fit_rise(orbit), orbit->stray) > orbit->row_pixel;
 }
 
-/* Turns that see the same rows are laid over each other. */
+/* Views that jump about, as by the golden angle, are ordered by their directions. Others keep their
+ * turns apart, in which the sample may have changed. */
 static void order_views(struct surveyor *self)
 {
     const struct orbit_fit *orbit = &self->orbit;
     const size_t views = self->geometry.view_count;
-    for (size_t view = 0; view < views; view++) {
-        const double turned = orbit->degrees[view] - orbit->first;
-        self->degrees[view] = rows_move(orbit) ? turned : fmod(turned, 360);
-        self->order[view] = view;
+    for (size_t view = 0; view < views; view++)
         self->levels[view] =
             view ? (float)fabs(orbit->degrees[view] - orbit->degrees[view - 1]) : NAN;
-    }
-    qsort_r(self->order, views, sizeof *self->order, compare_views, self->degrees);
     const double step = geometry_radians(fmax(quantile_of(self->levels, views, 0.5), 0));
     self->survey->travel = 2 + (size_t)((double)self->geometry.columns / 2 * fmin(step, 2));
+    const bool jumps = step > M_PI / 12 && !rows_move(orbit);
+    for (size_t view = 0; view < views; view++) {
+        self->degrees[view] = fmod(orbit->degrees[view] - orbit->first, jumps ? 360 : INFINITY);
+        self->order[view] = view;
+    }
+    qsort_r(self->order, views, sizeof *self->order, compare_views, self->degrees);
 }
 
-static void subtract_from_view(struct samples strips, size_t view, float level)
+static void subtract_from_view(const struct sinogram *sinogram, size_t view, float level)
 {
-    for (size_t i = 0; i < strips.rows * strips.columns; i++)
-        samples_line(strips, view, 0)[i] -= level;
+    const struct samples both[] = {sinogram->strips, sinogram->rims};
+    for (const struct samples *part = both; part < both + LENGTH_OF(both); part++)
+        for (size_t i = 0; i < part->rows * part->columns; i++)
+            samples_line(*part, view, 0)[i] -= level;
 }
 
 /* What the corrector will take off a view, whose columns of air are given. */
@@ -90,7 +94,7 @@ static void settle_air(struct surveyor *self)
     for (size_t view = 0; view < survey->strips.frames; view++) {
         const float level = survey->air.is_off ? self->levels[view] : 0;
         survey->views[view].dimming += level;
-        subtract_from_view(survey->strips, view,
+        subtract_from_view(&self->sinogram, view,
                            level + given_air(&self->sinogram, view, asked.columns));
     }
 }
@@ -114,12 +118,17 @@ static bool check_transmission(struct surveyor *self, struct error *error)
                                          "with --flats or --flats-path, or give --white LEVEL");
 }
 
-static double least_leap(const struct surveyor *self)
+/* A sample only darkens. Against flats that hold it, the views are as often brighter. */
+static bool is_as_often_brighter(const struct survey *survey)
 {
-    const struct air air = self->survey->air;
-    return rows_move(&self->orbit) ? LEAP_OF_MOVING_ROWS
-           : air.found             ? UNEVEN_BEAM + air.spread
-                                   : log(BRIGHTNESS_FACTOR);
+    const size_t count = samples_count(survey->strips);
+    const double least = OUTLIER_SHARE / 2 + NOISE_SIGMAS * survey->noise;
+    size_t darker = 0, brighter = 0;
+    for (size_t i = 0; i < count; i++) {
+        darker += survey->strips.values[i] > least;
+        brighter += survey->strips.values[i] < -least;
+    }
+    return brighter > darker / 2 && brighter > count / 100;
 }
 
 /* The views that the user has skipped are listed too, as the option is given only once. */
@@ -137,7 +146,12 @@ static char *list_views(const struct surveyor *self, const bool *chosen, bool wi
 static bool refuse_views(const struct surveyor *self, const bool *spoilt, struct error *error)
 {
     char *list = list_views(self, spoilt, true, error);
-    if (list)
+    if (list && strlen(list) > sizeof error->message * 3 / 4)
+        error_set(error, STATUS_BAD_INPUT,
+                  "views are blocked or blank at too many places to list, from %.60s on; give "
+                  "--allow-blanks to keep them",
+                  list);
+    else if (list)
         error_set(error, STATUS_BAD_INPUT,
                   "some views are blocked or blank, as their total attenuation leaps or their "
                   "samples are missing; give --allow-blanks if that is the sample's doing, or else "
@@ -154,7 +168,10 @@ static bool settle_leaps(struct surveyor *self, struct error *error)
     const size_t views = survey->strips.frames;
     const float *bad_shares = self->job->digest.bad_shares;
     bool *spoilt = self->flags, several = false, any = false;
-    if (!leaps_find(&self->sinogram, least_leap(self), spoilt, error))
+    const double least = rows_move(&self->orbit) ? LEAP_OF_MOVING_ROWS
+                         : survey->air.found     ? UNEVEN_BEAM + survey->air.spread
+                                                 : log(BRIGHTNESS_FACTOR);
+    if (!leaps_find(&self->sinogram, least, spoilt, error))
         return false;
     memcpy(self->levels, bad_shares, views * sizeof *bad_shares);
     const float most_bad = quantile_of(self->levels, views, 0.25) + OUTLIER_SHARE;
@@ -174,7 +191,7 @@ static bool settle_leaps(struct surveyor *self, struct error *error)
         if (masked[view])
             survey->views[view].dimming = MASKED_VIEW;
         if (spoilt[view])
-            subtract_from_view(survey->strips, view, NAN);
+            subtract_from_view(&self->sinogram, view, NAN);
     }
     const bool ok =
         masked && (!any || (survey->masked_views = list_views(self, masked, false, error)));
@@ -182,30 +199,27 @@ static bool settle_leaps(struct surveyor *self, struct error *error)
     return ok;
 }
 
-/* Its few rows are too far apart for a fit. */
-static bool detect_on_its_side(struct surveyor *self, struct error *error)
+/* Its rims are its first and last rows, and its few rows are too far apart for a fit. */
+static void detect_on_its_side(struct surveyor *self)
 {
-    const struct samples strips = self->survey->strips;
-    struct sinogram turned = self->sinogram;
-    if (!samples_create(&turned.strips, strips.frames, strips.columns, strips.rows, error))
-        return false;
-    for (size_t line = 0; line < strips.frames * strips.rows; line++)
-        for (size_t strip = 0; strip < strips.columns; strip++)
-            samples_line(turned.strips, line / strips.rows, strip)[line % strips.rows] =
-                samples_line(strips, 0, line)[strip];
+    const struct samples strips = self->sinogram.strips;
+    for (size_t end = 0; end < 2 * strips.frames * strips.rows; end++)
+        self->sinogram.rims.values[end] = (float)mean_of_values(
+            samples_line(strips, end / 2 / strips.rows, end % 2 * (strips.rows - 1)),
+            strips.columns);
     for (size_t side = 0; side < 2; side++) {
-        self->survey->truncation[side] = truncation_detect(&turned, side, UNEVEN_BEAM);
+        self->survey->truncation[side] = truncation_detect(&self->sinogram, side, UNEVEN_BEAM);
         self->survey->truncation[side].usual_reach = INFINITY;
     }
-    free(turned.strips.values);
-    return true;
 }
 
 static bool settle_truncation(struct surveyor *self, struct error *error)
 {
     struct survey *survey = self->survey;
-    if (survey->on_its_side)
-        return detect_on_its_side(self, error);
+    if (survey->on_its_side) {
+        detect_on_its_side(self);
+        return true;
+    }
     const size_t lines = survey->strips.frames * survey->strips.rows;
     /* Flats of another brightness are seldom of quite the same shape. */
     const double uneven = survey->air.is_off ? DOUBTFUL_AIR : UNEVEN_BEAM;
@@ -244,10 +258,17 @@ static bool set_up(struct surveyor *self, struct error *error)
         return false;
     const struct vec3 step = self->geometry.views->column_step;
     survey->on_its_side = fabs(step.z) > hypot(step.x, step.y);
-    self->sinogram =
-        (struct sinogram){survey->strips, columns, survey->noise, self->degrees, self->order};
+    self->sinogram = (struct sinogram){survey->strips,
+                                       digest->rims,
+                                       columns,
+                                       survey->noise,
+                                       digest->noise / sqrt((double)digest->rim_columns),
+                                       self->degrees,
+                                       self->order};
+    self->sinogram.rims.values =
+        memory_copy(digest->rims.values, samples_count(digest->rims), sizeof(float), error);
     order_views(self);
-    return true;
+    return self->sinogram.rims.values;
 }
 
 bool survey_scan(struct job *job, struct error *error)
@@ -259,11 +280,13 @@ bool survey_scan(struct job *job, struct error *error)
         settle_air(&self);
         survey->stripes =
             stripes_height(job->digest.mean_view, job->shape.frames, job->digest.noise);
+        survey->doubts_flats = job->scan->values == VALUES_COUNTS && job->scan->white == 0 &&
+                               is_as_often_brighter(survey);
         job->calibration.views = survey->views;
     }
     ok = ok && check_transmission(&self, error) && settle_leaps(&self, error) &&
          settle_truncation(&self, error);
-    void *arrays[] = {self.degrees, self.order, self.levels, self.flags};
+    void *arrays[] = {self.sinogram.rims.values, self.degrees, self.order, self.levels, self.flags};
     for (size_t i = 0; i < LENGTH_OF(arrays); i++)
         free(arrays[i]);
     orbit_fit_destroy(&self.orbit);

@@ -14,6 +14,7 @@ struct survey {
     struct exposure *views; /* for the calibration, with air and masked views */
     struct air air;         /* if it is off, the views are corrected for it */
     char *masked_views;     /* their numbers in the file; NULL if there are none */
+    bool doubts_flats;      /* they may all hold the sample */
     bool on_its_side;       /* the sample's sides face the first and the last row */
     struct truncation truncation[2];
     struct parabola *parabolas; /* NULL unless a side is truncated and was fitted */

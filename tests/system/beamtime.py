@@ -13,7 +13,12 @@ from scan_files import nxtomo
 COLUMNS, ROWS, MU, DARK = 96, 6, 0.015, 100
 PARALLEL = Orbit(np.arange(0, 180, 1.5), COLUMNS, ROWS, pixel=1, center=48.3)
 CONE = replace(
-    PARALLEL, degrees=np.arange(0, 360, 2.5), beam="cone", pixel=2, source_axis=400, source_detector=800
+    PARALLEL,
+    degrees=np.arange(0, 360, 2.5),
+    beam="cone",
+    pixel=2,
+    source_axis=400,
+    source_detector=800,
 )
 
 # Each has another file format or beam, another number of ranks, and another kind of method.
@@ -59,7 +64,9 @@ class Beamtime:
 
     def expose(self, transmission):
         photons = self.random.poisson(self.beam * transmission)
-        return np.rint(photons + self.random.normal(1, 0.02, photons.shape) * self.dark).astype("u2")
+        return np.rint(photons + self.random.normal(1, 0.02, photons.shape) * self.dark).astype(
+            "u2"
+        )
 
     def empty(self, count, exposure=1):
         return self.expose(np.full((count, 1, 1), exposure))
@@ -68,9 +75,16 @@ class Beamtime:
         """Returns the scan and its options. In NXtomo, half of the flats close the scan."""
         degrees, options = self.orbit.degrees, [*self.orbit.options(), *self.options]
         if self.format == "exchange":
-            return [write_scan(self.folder / "scan.h5", self.views, degrees, self.flats, self.darks), *options]
+            return [
+                write_scan(self.folder / "scan.h5", self.views, degrees, self.flats, self.darks),
+                *options,
+            ]
         if self.format == "tiff":
-            for name, frames in {"tomo": self.views, "flat": self.flats, "dark": self.darks}.items():
+            for name, frames in {
+                "tomo": self.views,
+                "flat": self.flats,
+                "dark": self.darks,
+            }.items():
                 write_series(self.folder / "scan", name + "_{:04}.tif", frames)
             return [self.folder / "scan", f"--angles={degrees[0]}..{degrees[-1]}", *options]
         opening, closing = np.array_split(self.flats, 2)

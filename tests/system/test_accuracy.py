@@ -168,7 +168,15 @@ def test_many_views(tmp_path, views):
 
 def test_tooth(tmp_path, real_data):
     output = tmp_path / "volume.h5"
-    succeed("recon", real_data / "tooth/tooth.h5", "-o", output, "--center=296", "--zingers=none", ranks=2)
+    succeed(
+        "recon",
+        real_data / "tooth/tooth.h5",
+        "-o",
+        output,
+        "--center=296",
+        "--zingers=none",
+        ranks=2,
+    )
     reference = tifffile.imread(real_data / "tooth/reference.tif")
     inside = np.hypot(*(np.indices(reference.shape) - 319.5)) < 0.9 * 320
     error = np.linalg.norm((read_volume(output)[0] - reference)[inside])

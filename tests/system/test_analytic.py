@@ -196,7 +196,9 @@ def test_an_uneven_beam_is_not_taken_for_the_sample(tmp_path, center):
 @pytest.mark.parametrize("algorithm", ["fbp", "cgls"])
 def test_a_thin_cone_keeps_its_values_when_binning_drops_a_row(tmp_path, rows, algorithm):
     orbit = replace(CONE, rows=rows, source_axis=4000, source_detector=8000)
-    volume = reconstruct(*arguments(tmp_path, orbit, rod_of(18)), "--bin=2", "--algorithm", algorithm)
+    volume = reconstruct(
+        *arguments(tmp_path, orbit, rod_of(18)), "--bin=2", "--algorithm", algorithm
+    )
     np.testing.assert_allclose(volume[:, 8:16, 8:16].mean(axis=(1, 2)), 0.02, rtol=0.02)
 
 

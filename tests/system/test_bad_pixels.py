@@ -206,12 +206,11 @@ def test_more_dead_rows_are_refused(tmp_path, clean, noise, names, options, rank
     succeed(*command, "--allow-blanks")
 
 
-def test_rows_behind_a_slit_are_not_refused(tmp_path, clean):
+def test_rows_behind_a_slit_are_not_refused(tmp_path):
     """Their flats are noise, with ever more stray light towards the beam."""
-    data = darken(stacks(rows=40), np.s_[:, 3:], 3, ["frames", "flats"])
-    for name in ("frames", "flats"):
-        data[name][:, 3:] += np.linspace(2.5, 0, 37)[:, None]
-    assert worst_slice_error(reconstruct(tmp_path, data)[0][:3], clean) < 1e-4
+    beam = np.r_[1, 1, 1, np.linspace(1e-4, 0, 37)][:, None].repeat(COLUMNS, axis=1)
+    volume, _ = reconstruct(tmp_path, noisy_scan(beam))
+    np.testing.assert_allclose(volume[:3, 44:84, 44:84].mean(axis=(1, 2)), BODY[-1], rtol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -274,11 +273,21 @@ def test_metal_on_the_axis_stays_without_flats(tmp_path):
     assert volume[1, 64, 64] > 50 * BODY[-1]
 
 
-@pytest.mark.parametrize(("top", "scale"), [(4095, 0.1), (16383, 0.4)])
-def test_a_column_stuck_at_a_cameras_top(tmp_path, clean, top, scale):
-    data = {name: stack * scale for name, stack in stacks().items()}
-    data["frames"][:, :, 70] = data["flats"][:, :, 70] = top
-    assert worst_slice_error(reconstruct(tmp_path, data)[0], clean) < 0.01
+@pytest.mark.parametrize(
+    ("top", "kind", "counts"),
+    [(4095, "u2", 3000), (65534, "u2", 20000), (2**20 - 1, "u4", 20000), (2**32 - 1, "f4", 20000)],
+)
+def test_columns_that_are_stuck_at_any_top(tmp_path, top, kind, counts):
+    data = {
+        name: stack.astype(kind)
+        for name, stack in noisy_scan(np.ones((3, COLUMNS)), counts=counts).items()
+    }
+    data["flats"] = data["flats"][:3]
+    right, _ = reconstruct(tmp_path, data)
+    data["frames"][..., 70:74] = data["flats"][..., 70:74] = top
+    volume, log = reconstruct(tmp_path, data, "--overwrite")
+    assert f"pixels:  {180 * 3 * 4} " in log
+    assert worst_slice_error(volume, right) < 0.1
 
 
 def noisy_scan(beam, beam_in_views=None, shapes=(BODY,), counts=20000):

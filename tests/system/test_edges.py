@@ -98,7 +98,9 @@ def test_a_sample_wider_than_the_detector(tmp_path, form, name):
 def test_extension_goes_with_other_options(tmp_path, options):
     volume = Beamtime(tmp_path, shapes=rod(65, 0.01)).reconstruct(*options)
     middle = volume.shape[1] // 2
-    assert volume[:, middle - 5 : middle + 5, middle - 5 : middle + 5].mean() == pytest.approx(0.01, rel=0.04)
+    assert volume[:, middle - 5 : middle + 5, middle - 5 : middle + 5].mean() == pytest.approx(
+        0.01, rel=0.04
+    )
 
 
 @pytest.mark.parametrize("flip", ["", "rows"])
@@ -133,3 +135,27 @@ def test_stripes_are_named_with_their_remedy(tmp_path):
     assert "--rings" in scan.lines("stripes")[0] and not scan.lines("warning")
     scan.reconstruct("--rings=all")
     assert not scan.lines("stripes")
+
+
+def tube(radius, wall=4, mu=0.05):
+    return np.array(
+        [(0, 0, 0, radius, radius, 1e4, 0, mu), (0, 0, 0, *[radius - wall] * 2, 1e4, 0, -mu)]
+    )
+
+
+def test_a_tube_that_just_fits_is_neither_truncated_nor_striped(tmp_path):
+    scan = Beamtime(tmp_path, "solver", np.r_[tube(46.5), rod(20)[:1]], center=47.5)
+    assert level(scan.reconstruct()) < 0.02
+    assert not scan.lines(("edges", "warning", "margin", "stripes"))
+
+
+def test_the_inside_of_a_tube_is_no_air(tmp_path):
+    scan = Beamtime(tmp_path, shapes=tube(74, mu=0.02), degrees=np.arange(0, 360, 1.5), center=20)
+    scan.reconstruct()
+    assert not scan.lines("air")
+
+
+def test_an_oval_that_passes_the_edges_is_no_flicker(tmp_path):
+    scan = Beamtime(tmp_path, shapes=rod(56, 0.004, oval=0.6)[:1], photons=1000)
+    assert level(scan.reconstruct(), 0.004) < 0.03
+    assert not scan.lines("air")

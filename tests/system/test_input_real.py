@@ -65,3 +65,13 @@ def test_a_scanners_own_files(real_data, tmp_path):
     result = succeed("info", tmp_path / "example.xtekct", "--center", 797.5, "--slices", "574:575")
     for fact in ("2512 views", "cone", "0 to 359.857 degrees", "102.951 um", "level of 60000"):
         assert fact in result.stdout + result.stderr
+
+
+def test_real_scans_are_neither_refused_nor_doubted(real_data):
+    """The first has a thick part that passes within a few views, and the others air that is off."""
+    succeed("info", real_data / "diad/k11-18014.nxs", "--center=12")
+    stack = succeed("info", real_data / "tiff_stack", "--angles=-88.2..91.8").stdout
+    wood = real_data / "wood/woodsino_0200.tif"
+    wood = succeed("info", wood, "--angles=0:360", "--values=attenuation").stdout
+    assert "air:     reads 0.3" in stack and "air:     reads 0.0" in wood and "--rings" in wood
+    assert "warning: the" not in stack + wood

@@ -41,3 +41,10 @@ def test_a_sample_without_metal_is_left_alone(tmp_path):
     scan = Beamtime(tmp_path)
     np.testing.assert_array_equal(scan.reconstruct(), scan.reconstruct("--metal"))
     assert scan.lines("metal:   0 voxels")
+
+
+def test_a_dense_tube_is_refused(tmp_path):
+    wall = [(0, 0, 0, 40, 40, 1e4, 0, 0.1), (0, 0, 0, 38, 38, 1e4, 0, -0.1)]
+    assert "leave out --metal" in Beamtime(
+        tmp_path, shapes=np.r_[wall, BODY] * [*[1] * 7, 0.5]
+    ).refusal("--metal")

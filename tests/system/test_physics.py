@@ -2,6 +2,7 @@
 
 import re
 
+import h5py
 import numpy as np
 import pytest
 from beamtime import COLUMNS, Beamtime, difference, every_form, level, rod
@@ -15,7 +16,9 @@ def advice(message, option):
 def block_by_a_post(scan):
     """Returns the views that it touches."""
     across = np.arange(COLUMNS) - 48 - 900 * np.cos(np.radians(scan.orbit.degrees))[:, None, None]
-    scan.views = scan.expose(scan.transmission * np.exp(-0.05 * np.sqrt(np.maximum(90**2 - across**2, 0))))
+    scan.views = scan.expose(
+        scan.transmission * np.exp(-0.05 * np.sqrt(np.maximum(90**2 - across**2, 0)))
+    )
     return np.flatnonzero((np.abs(across) < 90).any(axis=(1, 2)))
 
 
@@ -77,7 +80,9 @@ def test_a_transmission_far_over_one(tmp_path, radius):
 @every_form
 def test_unsigned_counts_that_were_stored_as_signed(tmp_path, form):
     scan = Beamtime(tmp_path, form, photons=40000)
-    scan.views, scan.flats, scan.darks = (s.view("i2") for s in (scan.views, scan.flats, scan.darks))
+    scan.views, scan.flats, scan.darks = (
+        s.view("i2") for s in (scan.views, scan.flats, scan.darks)
+    )
     assert "stored as signed" in scan.refusal()
 
 
@@ -86,3 +91,37 @@ def test_darks_that_are_brighter_than_the_views(tmp_path):
     scan.darks = scan.empty(8, 0.6)
     assert "--darks" in scan.refusal()
     assert level(scan.reconstruct("--darks=100")) < 0.01
+
+
+@pytest.mark.parametrize(("first", "beam"), [(80, 1), (30, 1), (20, 0)])
+def test_the_advice_names_the_bad_views_however_many(tmp_path, first, beam):
+    """The sample falls off, or the beam is lost."""
+    scan = Beamtime(tmp_path)
+    scan.views[first:] = scan.empty(120 - first, beam)
+    assert f"--skip-views {first}:120 " in scan.refusal()
+
+
+def test_a_sample_that_leaves_the_view_is_no_leap(tmp_path):
+    shapes = np.array([(52, 0, 0, 15, 15, 1e4, 0, 0.02)])
+    scan = Beamtime(tmp_path, shapes=shapes, degrees=np.arange(0, 360, 1.0), center=82)
+    scan.reconstruct()
+    assert not scan.lines("views")
+
+
+def test_a_sample_that_dries_over_more_than_a_turn_is_no_leap(tmp_path):
+    scan = Beamtime(tmp_path, degrees=np.arange(0, 400, 1.3))
+    scan.views = scan.expose(
+        scan.transmission ** np.linspace(1, 0.8, len(scan.views))[:, None, None]
+    )
+    assert level(scan.reconstruct(), 0.9 * 0.015) < 0.02
+    assert not scan.lines("views")
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("rad", 1), ("degrees", np.pi / 180)])
+def test_angles_of_any_range_in_the_other_unit(tmp_path, unit, factor):
+    scan = Beamtime(tmp_path, degrees=np.arange(0, 200, 2.0))
+    command = scan.command([])
+    with h5py.File(command[1], "a") as file:
+        file["exchange/theta"][:] = scan.orbit.degrees * factor
+        file["exchange/theta"].attrs["units"] = unit
+    assert level(scan.reconstruct(advice(refuse(*command), "--angles"))) < 0.01

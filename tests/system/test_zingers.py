@@ -51,7 +51,9 @@ def test_low_counts_stay(tmp_path, photons):
     assert_none_found(scan)
 
 
-SPECKS = [(x, y, z, 0.9, 0.9, 0.9, 0, -0.3) for x, y, z in [(25, 3, 0.5), (-9, 14, -1.5), (2, -20, 2.4)]]
+SPECKS = [
+    (x, y, z, 0.9, 0.9, 0.9, 0, -0.3) for x, y, z in [(25, 3, 0.5), (-9, 14, -1.5), (2, -20, 2.4)]
+]
 WIRES = [(x, 15, 0, 0.7, 0.7, 1e4, 0, 1) for x in (-3, -0.5, 2, 20)]
 
 
@@ -61,13 +63,20 @@ WIRES = [(x, 15, 0, 0.7, 0.7, 1e4, 0, 1) for x in (-3, -0.5, 2, 20)]
 def test_specks_and_wires_stay(tmp_path, shapes, step, noisy):
     scan = Beamtime(tmp_path, shapes=np.r_[rod(), shapes], degrees=np.arange(0, 180, step))
     if not noisy:
-        scan.views, scan.flats, scan.darks = scan.transmission, 1 + 0.0 * scan.flats, 0.0 * scan.darks
+        scan.views, scan.flats, scan.darks = (
+            scan.transmission,
+            1 + 0.0 * scan.flats,
+            0.0 * scan.darks,
+        )
     assert_none_found(scan)
 
 
 def test_phase_fringes_stay(tmp_path):
     scan = Beamtime(tmp_path, rows=16, degrees=np.arange(0, 180, 2.0))
-    bubbles = [(x, y, z, r, r, r, 0, -0.0004) for x, y, z, r in [(20, 4, 0, 2), (-9, -17, 3, 1.5), (3, 9, -4, 4)]]
+    bubbles = [
+        (x, y, z, r, r, r, 0, -0.0004)
+        for x, y, z, r in [(20, 4, 0, 2), (-9, -17, 3, 1.5), (3, 9, -4, 4)]
+    ]
     shapes = np.r_[rod(mu=0.0004), bubbles]
     attenuation = replace(PARALLEL, rows=16, degrees=scan.orbit.degrees).project(shapes)
     fringes = corrected.propagate(attenuation, 1500, 20, 10, 1e-3)
