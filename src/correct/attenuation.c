@@ -189,26 +189,26 @@ static bool measure_open_beam(const struct attenuation *self, const struct raw_b
            map_flag_unreachable(self->backend, &flag, rows, error);
 }
 
-static bool calibrate(const struct attenuation *self, const struct raw_block *block,
-                      struct error *error)
+bool attenuation_calibrate(const struct attenuation *attenuation, const struct raw_block *block,
+                           struct error *error)
 {
-    const struct calibration *calibration = &self->spec.calibration;
+    const struct calibration *calibration = &attenuation->spec.calibration;
     struct average_map dark =
-        average_of(self, block, block->darks, (struct range){0, block->darks.count}, DARK);
+        average_of(attenuation, block, block->darks, (struct range){0, block->darks.count}, DARK);
     dark.detector.photon = 0;
     dark.without_frames = (float)calibration->dark_level;
-    bool ok = map_average(self->backend, &dark, (struct extent){1, 1, dark.pixels}, error);
+    bool ok = map_average(attenuation->backend, &dark, (struct extent){1, 1, dark.pixels}, error);
     struct range flats = {0, 0};
     for (size_t series = 0, count = series_count(calibration); ok && series < count; series++) {
         flats = (struct range){flats.end, series_end(calibration, flats.end)};
-        ok = measure_open_beam(self, block, flats, level_of(self, block, OPEN_BEAMS + series),
-                               error);
+        ok = measure_open_beam(attenuation, block, flats,
+                               level_of(attenuation, block, OPEN_BEAMS + series), error);
     }
     return ok;
 }
 
-float *attenuation_run(struct attenuation *attenuation, const struct raw_block *block,
-                       struct error *error)
+bool attenuation_convert(const struct attenuation *attenuation, struct backend *backend,
+                         const struct raw_block *block, float *result, struct error *error)
 {
     const struct attenuation_spec *spec = &attenuation->spec;
     const struct calibration *calibration = &spec->calibration;
@@ -237,14 +237,23 @@ float *attenuation_run(struct attenuation *attenuation, const struct raw_block *
         .binned_rows = extent.rows,
         .binned_columns = extent.columns,
         .flip_rows = block->flip_rows,
-        .attenuation = attenuation->result,
+        .attenuation = result,
         .fates = attenuation->fates};
     const struct extent runs = {extent.planes, extent.rows,
                                 size_divide_up(extent.columns, REPAIR_RUN)};
-    attenuation->seen += extent.planes * extent.rows * extent.columns * spec->bin * spec->row_bin;
-    const bool ok = (block->same_references || calibrate(attenuation, block, error)) &&
-                    map_attenuate(attenuation->backend, &map, extent, error) &&
-                    map_repair(attenuation->backend, &(struct repair_map){map}, runs, error);
+    return map_attenuate(backend, &map, extent, error) &&
+           map_repair(backend, &(struct repair_map){map}, runs, error);
+}
+
+float *attenuation_run(struct attenuation *attenuation, const struct raw_block *block,
+                       struct error *error)
+{
+    const struct attenuation_spec *spec = &attenuation->spec;
+    attenuation->seen += range_length(block->views) * range_length(block->rows) *
+                         (spec->calibration.columns / spec->bin * spec->bin);
+    const bool ok =
+        (block->same_references || attenuation_calibrate(attenuation, block, error)) &&
+        attenuation_convert(attenuation, attenuation->backend, block, attenuation->result, error);
     return ok ? attenuation->result : NULL;
 }
 

@@ -69,6 +69,13 @@ void attenuation_destroy(struct attenuation *attenuation);
 float *attenuation_run(struct attenuation *attenuation, const struct raw_block *block,
                        struct error *error);
 
+/* Its two steps. The first takes the block's flats and darks. Many threads may then do the second
+ * at once, on any back end that shares the memory. */
+bool attenuation_calibrate(const struct attenuation *attenuation, const struct raw_block *block,
+                           struct error *error);
+bool attenuation_convert(const struct attenuation *attenuation, struct backend *backend,
+                         const struct raw_block *block, float *result, struct error *error);
+
 /* Over all runs so far. Waits for them. */
 bool attenuation_tally(const struct attenuation *attenuation, struct pixel_tally *tally,
                        struct error *error);

@@ -9,7 +9,7 @@ INLINED_FORMULA void read_ordinary(struct readout readout, enum sample_type type
     readout.values = kind;
     readout.has_series = has_series;
     for (size_t column = site.column; column < end; column++)
-        values[column] =
+        values[column - site.column] =
             ordinary_brightness(&readout, (struct site){site.view, site.row, column}, zingers);
 }
 
@@ -25,23 +25,51 @@ INLINED_FORMULA void read_type(const struct attenuate_map *map, enum sample_type
         read_ordinary(readout, type, VALUES_COUNTS, false, site, end, map->zingers, values);
 }
 
-void cpu_attenuate(const struct attenuate_map *map, size_t view, size_t row, struct range columns)
+/* Fills values[0] on. */
+static void read_run(const struct attenuate_map *map, struct site site, size_t end, float *values)
 {
-    const struct readout readout = map->readout;
-    const struct site first = bin_corner(map, view, row, columns.begin);
-    float *values = bin_result(map, view, row, 0);
-    if (map->bin > 1) {
-        const struct attenuate_map copy = *map; /* which no store can change */
-        for (size_t column = columns.begin; column < columns.end; column++)
-            attenuate_at(&copy, view, row, column);
+    if (map->readout.type == SAMPLE_UINT16)
+        read_type(map, SAMPLE_UINT16, site, end, values);
+    else if (map->readout.type == SAMPLE_FLOAT32)
+        read_type(map, SAMPLE_FLOAT32, site, end, values);
+    else
+        read_type(map, map->readout.type, site, end, values);
+}
+
+/* Adds the terms of one raw row to the sums of its bins. */
+static void add_row(const struct attenuate_map *map, struct site site, size_t end, float *sums)
+{
+    enum { RUN = 1024 };
+    float values[RUN];
+    for (size_t in_bin = 0; site.column < end; site.column += RUN) {
+        const size_t count = size_min(RUN, end - site.column);
+        read_run(map, site, site.column + count, values);
+        for (size_t i = 0; i < count; i++) {
+            *sums += bin_term(map, values[i]);
+            if (++in_bin == map->bin) {
+                in_bin = 0;
+                sums++;
+            }
+        }
+    }
+}
+
+void cpu_attenuate(const struct attenuate_map *shared, size_t view, size_t row,
+                   struct range columns)
+{
+    const struct attenuate_map map = *shared; /* which no store can change */
+    const struct site corner = bin_corner(&map, view, row, columns.begin);
+    float *results = bin_result(&map, view, row, columns.begin);
+    const size_t count = range_length(columns);
+    if (map.bin == 1) {
+        read_run(&map, corner, columns.end, results);
+        for (size_t i = 0; i < count; i++)
+            results[i] = attenuation_of(&map.readout, results[i]);
         return;
     }
-    if (readout.type == SAMPLE_UINT16)
-        read_type(map, SAMPLE_UINT16, first, columns.end, values);
-    else if (readout.type == SAMPLE_FLOAT32)
-        read_type(map, SAMPLE_FLOAT32, first, columns.end, values);
-    else
-        read_type(map, readout.type, first, columns.end, values);
-    for (size_t column = columns.begin; column < columns.end; column++)
-        values[column] = attenuation_of(&readout, values[column]);
+    memset(results, 0, count * sizeof *results);
+    for (size_t i = 0; i < map.row_bin; i++)
+        add_row(&map, site_moved(corner, 0, (ptrdiff_t)i, 0), columns.end * map.bin, results);
+    for (size_t i = 0; i < count; i++)
+        results[i] = bin_attenuation(&map, results[i]);
 }

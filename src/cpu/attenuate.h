@@ -4,4 +4,5 @@
 #include "base/sizes.h"
 #include "formula/attenuate.h"
 
-void cpu_attenuate(const struct attenuate_map *map, size_t view, size_t row, struct range columns);
+void cpu_attenuate(const struct attenuate_map *shared, size_t view, size_t row,
+                   struct range columns);

@@ -123,7 +123,7 @@ static double find_plateaus(const struct sinogram *sinogram, float *levels)
         const struct edge plateau = plateau_of(sinogram, view, &height);
         /* What blocks a view may seem level too, but it is very dark or very high. */
         const bool is_lit =
-            plateau.level < brightest - log(DEAD_SHARE) && height < 2 * usual_height;
+            plateau.level < brightest - logf(DEAD_SHARE) && height < 2 * usual_height;
         levels[view] = is_lit ? (float)plateau.level : NAN;
         count += is_lit;
         outlines +=

@@ -75,7 +75,7 @@ static float trusted_total(const struct sinogram *sinogram, const float *means, 
         const double faintest = needs_sample ? sinogram_least_outline(sinogram) : -INFINITY;
         size_t count = 0;
         for (size_t place = 0; place < views; place++)
-            if (means[place] < brightest - log(DEAD_SHARE) &&
+            if (means[place] < brightest - logf(DEAD_SHARE) &&
                 samples_frame_peak(sinogram->strips, sinogram->order[place]) > faintest)
                 scratch[count++] = means[place];
         if (!needs_sample || count > views / 10)

@@ -213,11 +213,12 @@ bool truncation_fit(const struct sinogram *sinogram, size_t side, struct truncat
                 usual_parabola(&fit, range_piece((struct range){0, lines}, row, views));
             smooth_slopes(&fit, row, isnan(own.slope) ? of_all : own, parabolas + row * 2 + side);
         }
-        for (size_t line = 0; line < lines; line++)
-            fit.scratch[line] = reach_of(
-                fit.lines[line].edge,
-                parabolas[(sinogram->order[line % views] * rows + line / views) * 2 + side]);
-        truncation->usual_reach = fmin(quantile_of(fit.scratch, lines, 0.5), INFINITY);
+        for (size_t row = 0; row < rows; row++)
+            for (size_t place = 0; place < views; place++)
+                fit.scratch[row * views + place] =
+                    reach_of(fit.lines[row * views + place].edge,
+                             parabolas[(sinogram->order[place] * rows + row) * 2 + side]);
+        truncation->usual_reach = fminf(quantile_of(fit.scratch, lines, 0.5), INFINITY);
         truncation->reach =
             fmin(quantile_of(fit.scratch, lines, 1 - STRAY_SHARE), 3 * truncation->usual_reach);
     }

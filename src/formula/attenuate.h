@@ -86,6 +86,19 @@ FORMULA float *bin_result(const struct attenuate_map *map, size_t view, size_t r
 }
 
 /* Binning after the logarithm keeps the mean attenuation. */
+FORMULA float bin_term(const struct attenuate_map *map, float brightness)
+{
+    return map->bins_transmission ? transmission_of(&map->readout, brightness)
+                                  : attenuation_of(&map->readout, brightness);
+}
+
+FORMULA float bin_attenuation(const struct attenuate_map *map, float sum_of_terms)
+{
+    const float mean = sum_of_terms / (float)(map->bin * map->row_bin);
+    return map->bins_transmission ? -logf(mean < LEAST_TRANSMISSION ? LEAST_TRANSMISSION : mean)
+                                  : mean;
+}
+
 INLINED_FORMULA float binned_attenuation(const struct attenuate_map *map, struct site corner,
                                          bool repairs)
 {
@@ -96,12 +109,9 @@ INLINED_FORMULA float binned_attenuation(const struct attenuate_map *map, struct
             float brightness = ordinary_brightness(readout, site, map->zingers);
             if (repairs && isnan(brightness))
                 brightness = corrected_brightness(map, site);
-            sum += map->bins_transmission ? transmission_of(readout, brightness)
-                                          : attenuation_of(readout, brightness);
+            sum += bin_term(map, brightness);
         }
-    const float mean = sum / (float)(map->bin * map->row_bin);
-    return map->bins_transmission ? -logf(mean < LEAST_TRANSMISSION ? LEAST_TRANSMISSION : mean)
-                                  : mean;
+    return bin_attenuation(map, sum);
 }
 
 /* The first of two passes, which leaves NaN wherever there is more to do. With nothing to call, it

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 struct frame_cache {
     struct frame_source base;
@@ -15,6 +16,29 @@ struct frame_cache {
     bool is_closed;
 };
 
+static size_t frame_bytes(const struct frame_cache *cache)
+{
+    const struct stack_shape shape = stack_shape(cache->compressed);
+    return shape.rows * stack_row_bytes(shape);
+}
+
+/* A frame is a mapping of its own, so that its memory is free for the rows that replace it. */
+static char *map_frame(const struct frame_cache *cache)
+{
+    void *frame =
+        mmap(NULL, frame_bytes(cache), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (frame == MAP_FAILED)
+        return NULL;
+    madvise(frame, frame_bytes(cache), MADV_HUGEPAGE);
+    return frame;
+}
+
+static void drop(const struct frame_cache *cache, char *frame)
+{
+    if (frame)
+        munmap(frame, frame_bytes(cache));
+}
+
 static bool read_frame(struct frame_cache *cache, size_t frame, struct range rows, char *samples,
                        struct error *error)
 {
@@ -22,14 +46,14 @@ static bool read_frame(struct frame_cache *cache, size_t frame, struct range row
     const size_t row_bytes = stack_row_bytes(shape);
     const struct range frames = {frame, frame + 1};
     char *whole = atomic_exchange(&cache->frames[frame], NULL);
-    if (!whole && (cache->is_closed || cache->room-- <= 0))
+    const bool is_new = !whole;
+    if (is_new && (cache->is_closed || cache->room-- <= 0 || !(whole = map_frame(cache))))
         return stack_read_uncounted(cache->compressed, frames, rows, samples, error);
-    const bool ok = whole || ((whole = memory_alloc_aligned(shape.rows * row_bytes, error)) &&
-                              stack_read_uncounted(cache->compressed, frames,
-                                                   (struct range){0, shape.rows}, whole, error));
+    const bool ok = !is_new || stack_read_uncounted(cache->compressed, frames,
+                                                    (struct range){0, shape.rows}, whole, error);
     if (ok)
         memcpy(samples, whole + rows.begin * row_bytes, range_length(rows) * row_bytes);
-    free(ok && !cache->is_closed ? atomic_exchange(&cache->frames[frame], whole) : whole);
+    drop(cache, ok && !cache->is_closed ? atomic_exchange(&cache->frames[frame], whole) : whole);
     return ok;
 }
 
@@ -69,7 +93,7 @@ bool frame_cache_wrap(struct stack **stack, size_t most_bytes, struct frame_cach
     frame_source_set_grain(&cache->base, 1, shape.rows);
     cache->base.reader_bytes = shape.reader_bytes;
     cache->compressed = *stack;
-    cache->room = (ptrdiff_t)(most_bytes / (shape.rows * stack_row_bytes(shape)));
+    cache->room = (ptrdiff_t)(most_bytes / size_round_up(frame_bytes(cache), 4 * KIB));
     *stack = stack_of_source(&cache->base, shape, error);
     *result = *stack ? cache : NULL;
     return *stack;
@@ -84,5 +108,5 @@ void frame_cache_close(struct frame_cache *cache)
 void frame_cache_empty(struct frame_cache *cache)
 {
     for (size_t frame = 0; cache && frame < stack_shape(cache->compressed).frames; frame++)
-        free(atomic_exchange(&cache->frames[frame], NULL));
+        drop(cache, atomic_exchange(&cache->frames[frame], NULL));
 }

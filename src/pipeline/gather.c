@@ -25,8 +25,9 @@ static size_t frame_grain_end(const struct gather *gather, size_t frame)
 static size_t row_grain_end(const struct gather *gather, size_t row)
 {
     const size_t near_bytes = 64 * KIB;
-    return gather->shape.compressed ? size_round_up(row + 1, gather->shape.grain_rows)
-                                    : row + 1 + near_bytes / stack_row_bytes(gather->shape);
+    return gather->shape.compressed
+               ? size_round_up(row + 1, gather->shape.grain_rows)
+               : row + 1 + near_bytes / size_max(stack_row_bytes(gather->shape), 1);
 }
 
 static size_t find_groups(const struct gather *gather, struct index_list list,

@@ -226,7 +226,7 @@ bool metal_pass_find(struct metal_pass *pass, struct run *run, struct error *err
     struct segmenter segmenter = {
         .slices = pass->ends ? memory_alloc(nz, sizeof *segmenter.slices, error) : NULL};
     const bool ok =
-        segment(&segmenter, run, error) && segmenter.slices &&
+        segment(&segmenter, run, error) && pass->ends && segmenter.slices &&
         gather_voxels(pass, segmenter.slices, run->comm, error) &&
         comm_agree(run->comm, describe_metal(pass, error) && check_not_enclosing(pass, error),
                    error);

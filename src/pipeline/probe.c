@@ -132,7 +132,8 @@ static bool pick_subscan(struct subscan *subscan, const struct probe *probe,
     calibration.view_count = views.count;
     subscan->spec = (struct attenuation_spec){
         .calibration = calibration,
-        .views = size_min(size_divide_up(BATCH_PIXELS, rows.count * columns), views.count),
+        .views =
+            size_min(size_divide_up(BATCH_PIXELS, size_max(rows.count * columns, 1)), views.count),
         .max_rows = rows.count,
         .bin = 1,
         .row_bin = 1,
@@ -146,8 +147,8 @@ struct batches {
     struct index_list views, rows;
     size_t *starts, count;
     size_t threads; /* of each worker */
-    struct backend *cpu;
-    struct attenuation **attenuations; /* one for each worker */
+    struct backend *one_core;
+    struct attenuation *attenuation;
     probe_consumer *consume;
     void *context;
 };
@@ -171,25 +172,23 @@ static bool correct_batch(void *context, size_t index, size_t worker, struct err
     const struct job *job = batches->probe->job;
     const struct attenuation_spec *spec = &batches->subscan.spec;
     const struct range batch = {batches->starts[index], batches->starts[index + 1]};
-    struct attenuation **attenuation = &batches->attenuations[worker];
     struct raw_block block = batches->subscan.block;
-    block.same_references = *attenuation;
-    if (!*attenuation && !(*attenuation = attenuation_create(batches->cpu, spec, error)))
-        return false;
+    struct samples result = {spec->views, block.height, job->shape.columns, NULL};
+    result.values = memory_alloc_aligned(samples_count(result) * sizeof(float), error);
     void *raw = gather_rows(job->scan->stacks[STACK_PROJECTIONS], part_of(batches->views, batch),
                             batches->rows, batches->threads, error);
     block.projections = (struct frames){raw, job->shape.type, range_length(batch)};
     block.first_view = batch.begin;
-    bool ok = raw;
+    bool ok = raw && result.values;
     for (size_t piece = 0; ok && piece * spec->views < range_length(batch); piece++) {
         block.views = range_piece((struct range){0, range_length(batch)}, piece, spec->views);
-        const struct samples result = {range_length(block.views), block.height, job->shape.columns,
-                                       attenuation_run(*attenuation, &block, error)};
-        block.same_references = true;
-        if ((ok = result.values))
+        result.frames = range_length(block.views);
+        if ((ok = attenuation_convert(batches->attenuation, batches->one_core, &block,
+                                      result.values, error)))
             batches->consume(batches->context, batch.begin + block.views.begin, worker, result);
     }
     free(raw);
+    free(result.values);
     return ok;
 }
 
@@ -197,29 +196,32 @@ bool probe_correct(const struct probe *probe, struct index_list views, struct in
                    probe_consumer *consume, void *context, struct error *error)
 {
     const size_t threads = gather_threads(probe, STACK_PROJECTIONS);
+    struct backend *all_cores =
+        cpu_backend_create(&(struct backend_request){.threads = probe->machine->threads}, error);
     struct batches batches = {
         .probe = probe,
         .views = views,
         .rows = rows,
         .starts = memory_alloc(views.count + 1, sizeof(size_t), error),
-        .cpu = cpu_backend_create(&(struct backend_request){.threads = 1}, error),
-        .attenuations = memory_alloc(threads, sizeof(struct attenuation *), error),
+        .one_core = cpu_backend_create(&(struct backend_request){.threads = 1}, error),
         .consume = consume,
         .context = context};
     struct subscan *subscan = &batches.subscan;
-    bool ok = batches.starts && batches.cpu && batches.attenuations &&
-              pick_subscan(subscan, probe, views, rows, error);
+    bool ok = all_cores && batches.starts && batches.one_core &&
+              pick_subscan(subscan, probe, views, rows, error) &&
+              (batches.attenuation = attenuation_create(all_cores, &subscan->spec, error)) &&
+              attenuation_calibrate(batches.attenuation, &subscan->block, error);
     if (ok) {
         cut_batches(&batches);
         batches.threads = size_max(threads / size_max(batches.count, 1), 1);
         ok = workers_run(threads, batches.count, correct_batch, &batches, error);
     }
-    for (size_t worker = 0; batches.attenuations && worker < threads; worker++)
-        attenuation_destroy(batches.attenuations[worker]);
-    if (batches.cpu)
-        batches.cpu->ops->destroy(batches.cpu);
+    attenuation_destroy(batches.attenuation);
+    struct backend *backends[] = {all_cores, batches.one_core};
+    for (size_t i = 0; i < LENGTH_OF(backends); i++)
+        if (backends[i])
+            backends[i]->ops->destroy(backends[i]);
     void *arrays[] = {batches.starts,
-                      batches.attenuations,
                       subscan->exposures[STACK_PROJECTIONS],
                       subscan->exposures[STACK_FLATS],
                       subscan->bad_pixels,

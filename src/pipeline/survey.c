@@ -105,7 +105,7 @@ static bool check_transmission(struct surveyor *self, struct error *error)
     const struct scan *scan = self->job->scan;
     for (size_t view = 0; view < survey->strips.frames; view++)
         self->levels[view] = (float)samples_frame_mean(survey->strips, view);
-    const double of_views = exp(-quantile_of(self->levels, survey->strips.frames, 0.5));
+    const double of_views = expf(-quantile_of(self->levels, survey->strips.frames, 0.5));
     const double of_air = exp(-survey->air.mean);
     return scan->values == VALUES_ATTENUATION ||
            !(of_views > BRIGHTNESS_FACTOR || of_air > MOST_AIR_TRANSMISSION) ||
@@ -245,7 +245,7 @@ static bool set_up(struct surveyor *self, struct error *error)
     survey->strips = digest->strips;
     survey->strips.values =
         memory_copy(digest->strips.values, samples_count(digest->strips), sizeof(float), error);
-    survey->noise = digest->noise / sqrt((double)(columns / digest->strips.columns));
+    survey->noise = digest->noise / sqrt(floor((double)columns / (double)digest->strips.columns));
     if (!survey->strips.values ||
         !(survey->views = memory_copy(job->calibrating.exposures[STACK_PROJECTIONS], views,
                                       sizeof *survey->views, error)) ||

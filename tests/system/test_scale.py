@@ -112,7 +112,10 @@ def test_two_nodes_that_talk_tcp(tmp_path, split, options):
     if ranks == 2:  # so that all of it crosses the link
         with Image.open(tmp_path / "split.h5.png") as picture:  # summed too, but not counted
             preview = 4 * picture.width * picture.height
-        assert int(result.stdout) - preview == pytest.approx(traffic(result.stderr)[1], rel=0.05)
+        survey = 2 * 10 * (24 * 66 * 4 + 128 * 16)  # likewise: ten rows, both ways
+        assert int(result.stdout) - preview - survey == pytest.approx(
+            traffic(result.stderr)[1], rel=0.05
+        )
 
 
 @pytest.mark.parametrize(

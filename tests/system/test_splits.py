@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from analytic import worst_slice_error, write_scan
+from corrected import AS_MEASURED
 from program import command, reconstruct, refuse, succeed
 
 VIEWS, ROWS, COLUMNS = 37, 13, 45
@@ -113,7 +114,7 @@ def test_65537_rows(tmp_path):
     scales = 1 + np.arange(65537, dtype="f4")[:, None] % 1000
     frames = RANDOM.random((4, 1, 8), "f4") * scales
     volume = reconstruct(
-        write_scan(tmp_path / "scan.h5", frames, np.arange(4) * 45), "--center=3.5"
+        write_scan(tmp_path / "scan.h5", frames, np.arange(4) * 45), "--center=3.5", *AS_MEASURED
     )
     assert worst_slice_error(volume, volume[0] * scales[:, None]) < 2e-3
 
