@@ -40,7 +40,7 @@ static void read_run(const struct attenuate_map *map, struct site site, size_t e
 static void add_row(const struct attenuate_map *map, struct site site, size_t end, float *sums)
 {
     enum { RUN = 1024 };
-    float values[RUN];
+    float values[RUN] = {0};
     for (size_t in_bin = 0; site.column < end; site.column += RUN) {
         const size_t count = size_min(RUN, end - site.column);
         read_run(map, site, site.column + count, values);

@@ -154,7 +154,7 @@ static bool add_runs(struct metal_pass *pass, size_t slice, size_t *capacity, st
     const struct range voxels = voxels_of(pass, slice);
     for (const struct metal_voxel *voxel = pass->voxels + voxels.begin;
          voxel < pass->voxels + voxels.end; voxel++) {
-        if (voxel > pass->voxels + voxels.begin && voxel[-1].row == voxel->row &&
+        if (metal->runs && voxel > pass->voxels + voxels.begin && voxel[-1].row == voxel->row &&
             voxel[-1].column + 1 == voxel->column) {
             metal->runs[metal->run_count - 1].end++;
             continue;
