@@ -154,7 +154,7 @@ static bool add_runs(struct metal_pass *pass, size_t slice, size_t *capacity, st
     const struct range voxels = voxels_of(pass, slice);
     for (const struct metal_voxel *voxel = pass->voxels + voxels.begin;
          voxel < pass->voxels + voxels.end; voxel++) {
-        if (metal->runs && voxel > pass->voxels + voxels.begin && voxel[-1].row == voxel->row &&
+        if (voxel > pass->voxels + voxels.begin && voxel[-1].row == voxel->row &&
             voxel[-1].column + 1 == voxel->column) {
             metal->runs[metal->run_count - 1].end++;
             continue;
@@ -204,7 +204,7 @@ static bool check_not_enclosing(const struct metal_pass *pass, struct error *err
 {
     const struct metal *metal = &pass->metal;
     const double sample_rows = 2 * outline_measure(pass->job).reach / pass->job->grid.voxel;
-    for (size_t slice = 0; slice < metal->slice_count; slice++) {
+    for (size_t slice = 0; metal->runs && slice < metal->slice_count; slice++) {
         const struct range runs = metal->slices[slice].runs;
         size_t rows = 0;
         for (size_t run = runs.begin; run < runs.end; run++)
