@@ -95,6 +95,20 @@ FORMULA bool falls_short(const struct open_beam_map *map, const float *high, con
     return is_short[0] && is_short[1];
 }
 
+/* Whether a pixel is over all those near it by a fifth of its open beam. With a lone flat or
+ * dark, that is all that shows a zinger in it. */
+FORMULA bool is_spike(const struct open_beam_map *map, const float *values, size_t row,
+                      size_t column, float counts)
+{
+    const size_t pixel = row * map->columns + column;
+    float beside = NAN;
+    for (ptrdiff_t step = -WIDEST_DEFECT; step <= WIDEST_DEFECT; step++)
+        if (step != 0 && column + (size_t)step < map->columns)
+            beside = fmaxf(beside, values[pixel + (size_t)step]);
+    const float excess = values[pixel] - beside;
+    return excess > counts / 5 && exceeds_noise(map->detector, excess, counts);
+}
+
 /* A dead pixel shows no beam, or far less than its neighbours, or does not
  * vary as they do. */
 FORMULA void open_beam_at(const struct open_beam_map *map, size_t plane, size_t row, size_t column)
@@ -105,7 +119,9 @@ FORMULA void open_beam_at(const struct open_beam_map *map, size_t plane, size_t 
     const float counts = map->white > 0 ? map->white - map->dark[pixel] : flats.mean[pixel];
     bool dead = (map->bad_pixels && map->bad_pixels[pixel]) || !(counts > map->least_counts);
     if (map->white == 0)
-        dead |= falls_short(map, flats.mean, NULL, row, column);
+        dead |= falls_short(map, flats.mean, NULL, row, column) ||
+                is_spike(map, flats.mean, row, column, counts);
+    dead |= is_spike(map, map->dark, row, column, counts);
     if (map->frames >= frames_that_show_variation) {
         dead |= falls_short(map, flats.highest, flats.lowest, row, column);
         dead |= map->white > 0 && (!(flats.highest[pixel] + map->dark[pixel] > 0) ||

@@ -57,13 +57,13 @@ def test_all_references_are_used_on_request(tmp_path):
     assert not scan.lines("unused")
 
 
-@pytest.mark.parametrize("count", [2, 12])
+@pytest.mark.parametrize("count", [1, 2, 12])
 def test_a_zinger_in_a_flat_or_a_dark_makes_no_ring(tmp_path, count):
     scan = Beamtime(tmp_path)
     scan.flats, scan.darks = scan.flats[:count], scan.darks[:count]
     right = scan.reconstruct()
-    scan.flats[1, 3, 60], scan.darks[0, 2, 40] = 50000, 9000
-    assert difference(scan.reconstruct(), right) < 0.003
+    scan.flats[-1, 3, 60], scan.darks[0, 2, 40] = 50000, 9000
+    assert difference(scan.reconstruct(), right) < (0.003 if count > 1 else 0.02)
     assert not scan.lines("unused")
 
 
